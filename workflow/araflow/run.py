@@ -1,0 +1,92 @@
+"""All that a `python` experiment needs: it is called as `function(params, run)` and returns its metrics."""
+
+import hashlib
+import json
+import shutil
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from araflow.locks import locked
+from araflow.wording import duration
+
+SECONDS_BETWEEN_PROGRESS_LINES = 5
+
+
+@dataclass
+class Run:
+    """One arm and seed of a stage. What is logged here goes into its record, and from there to the report."""
+
+    arm: str
+    seed: int
+    dir: Path
+    """The run's own folder, kept across retries with the same inputs."""
+    cache_dir: Path
+    """Shared by all runs with the same code and data; use it through `cached`."""
+    data: Mapping[str, Path] = field(default_factory=dict)
+    device: str = "cpu"
+    """Either "cuda", when a GPU was set aside for this run, or "cpu". Assign to it if you use another."""
+    precision: str | None = None
+    """Assign to it, say "bf16", to have it recorded."""
+    curves: list[dict[str, Any]] = field(default_factory=list, init=False)
+    heatmaps: list[dict[str, Any]] = field(default_factory=list, init=False)
+    samples: list[dict[str, str]] = field(default_factory=list, init=False)
+    _began: float = field(default_factory=time.monotonic, init=False)
+    _printed: float = field(default_factory=time.monotonic, init=False)
+
+    def cached(self, settings: Mapping[str, Any], build: Callable[[Path], object]) -> Path:
+        """Return a folder that `build` has filled, once for all runs that ask with equal settings."""
+        name = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+        folder = self.cache_dir / name
+        with locked(folder.with_suffix(".lock")):
+            if not folder.exists():
+                unfinished = folder.with_suffix(".unfinished")
+                shutil.rmtree(unfinished, ignore_errors=True)
+                unfinished.mkdir()
+                build(unfinished)
+                unfinished.rename(folder)
+        return folder
+
+    def curve(self, name: str, x: float, y: float, *, x_label: str = "step") -> None:
+        """Add one point to a learning curve."""
+        self.plot(name, [x], [y], x_label=x_label)
+
+    def plot(
+        self,
+        title: str,
+        x: Iterable[float | str],
+        y: Iterable[float],
+        *,
+        kind: Literal["line", "points", "bars"] = "line",
+        series: str = "",
+        x_label: str = "",
+        y_label: str = "",
+    ) -> None:
+        """Add points to a figure. All arms, seeds and series with the same title share one."""
+        head = {"title": title, "kind": kind, "series": series, "x_label": x_label, "y_label": y_label}
+        curve = next((known for known in self.curves if head.items() <= known.items()), None)
+        if curve is None:
+            curve = {**head, "x": [], "y": []}
+            self.curves.append(curve)
+        for across, up in zip(x, y, strict=True):
+            curve["x"].append(across if isinstance(across, str) else float(across))
+            curve["y"].append(float(up))
+
+    def heatmap(self, title: str, rows: Mapping[str, Iterable[float]], columns: Iterable[str] = ()) -> None:
+        """Add a grid of values. Each row fills the width, so rows of 1, 2, 4... cells draw a tree."""
+        cells = {label: [float(value) for value in row] for label, row in rows.items()}
+        self.heatmaps.append({"title": title, "rows": cells, "columns": list(map(str, columns))})
+
+    def sample(self, **fields: object) -> None:
+        """Add an example, such as `source=..., output=...`. The report shows the first ones."""
+        self.samples.append({name: str(value) for name, value in fields.items()})
+
+    def progress(self, done: int, total: int, note: str = "") -> None:
+        """Print the share done and the time left, at most every few seconds."""
+        now = time.monotonic()
+        if done and now - self._printed >= SECONDS_BETWEEN_PROGRESS_LINES:
+            self._printed = now
+            left = duration((now - self._began) * (total - done) / done)
+            print(f"{done / total:.0%}, about {left} left" + (f"; {note}" if note else ""), flush=True)
