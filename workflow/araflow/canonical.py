@@ -1,0 +1,86 @@
+"""A plan without its spelling: its digest, the part that a result freezes, and differences between plans."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from araflow.digests import canonical_json, digest_value
+from araflow.expr.parse import parse
+from araflow.expr.tree import canonical
+from araflow.plan import ONLY_STAGE, Plan
+
+Fields = dict[tuple[str, ...], Any]
+
+
+def plan_digest(plan: Plan) -> str:
+    return _digest(_fields(_registered(plan)))
+
+
+def frozen_digest(plan: Plan) -> str:
+    return _digest(_fields(_frozen(plan)))
+
+
+def differences(old: Plan, new: Plan) -> list[str]:
+    """One line for each field of the frozen part that differs."""
+    before, after = _fields(_frozen(old)), _fields(_frozen(new))
+    lines = []
+    for place in before | after:
+        name = ".".join(place)
+        if place not in after:
+            lines.append(f"{name}: removed (was {_shown(before[place])})")
+        elif place not in before:
+            lines.append(f"{name}: added as {_shown(after[place])}")
+        elif _meaning(place, before[place]) != _meaning(place, after[place]):
+            lines.append(f"{name}: {_shown(before[place])} -> {_shown(after[place])}")
+    return lines
+
+
+def _registered(plan: Plan) -> dict[str, Any]:
+    tree = plan.written()
+    prereg = tree["prereg"]
+    for holder in [prereg, *prereg.setdefault("stages", {ONLY_STAGE: {}}).values()]:
+        holder.pop("resources", None)
+    return tree
+
+
+def _frozen(plan: Plan) -> dict[str, Any]:
+    tree = _registered(plan)
+    prereg = tree["prereg"]
+    prereg.pop("default_stage", None)
+    prereg["stages"] = {name: stage for name, stage in prereg["stages"].items() if not stage.get("rehearsal")}
+    for gate in tree["claim"]["gates"].values():
+        gate.pop("says", None)
+        if "stages" in gate:
+            gate["stages"] = [name for name in prereg["stages"] if name in gate["stages"]]
+    return tree
+
+
+def _fields(tree: dict[str, Any]) -> Fields:
+    order: Fields = {
+        ("prereg", "order of stages"): list(tree["prereg"]["stages"]),
+        ("claim", "order of conclusions"): list(tree["claim"].get("conclusions", {})),
+    }
+    return dict(_leaves(tree, ())) | order
+
+
+def _leaves(value: Any, place: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if isinstance(value, dict) and value:
+        for key, item in value.items():
+            yield from _leaves(item, (*place, key))
+    else:
+        yield place, value
+
+
+def _meaning(place: tuple[str, ...], value: Any) -> str:
+    match place:
+        case ("claim", "gates", _, "check") | ("claim", "report", _):
+            return canonical(parse(value))
+    return canonical_json(value)
+
+
+def _shown(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _digest(fields: Fields) -> str:
+    return digest_value(sorted((place, _meaning(place, value)) for place, value in fields.items()))

@@ -1,0 +1,62 @@
+"""What a launch leaves for its jobs, so that a job reads neither the plan nor other runs' records."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from araflow.expr.needs import Need
+from araflow.plan import Experiment
+from araflow.project import replace_file
+from araflow.records import Part, RunSpec
+from araflow.wording import duration
+
+
+class Orders(Part):
+    """The same for all runs of a launch."""
+
+    claim: str
+    rehearsal: bool
+    experiment: Experiment
+    needs: dict[str, list[Need]]
+    data: dict[str, Path]
+    inputs: dict[Path, str]
+    """The digest that each file or folder had at the launch."""
+    gpus: int | None
+    search_path: str
+    versions: dict[str, str]
+    runs: int
+    began: float
+
+
+@dataclass(frozen=True)
+class Tickets:
+    folder: Path
+
+    def issue(self, orders: Orders, runs: dict[int, RunSpec]) -> None:
+        replace_file(self.folder / "orders.json", orders.model_dump_json(exclude_defaults=True))
+        for at, run in runs.items():
+            (self.folder / f"{at}.json").write_text(run.model_dump_json(), encoding="utf-8")
+
+    def take(self, at: int) -> tuple[Orders, RunSpec] | None:
+        """None if the run was found to have a result."""
+        file = self.folder / f"{at}.json"
+        if not file.exists():
+            return None
+        orders = Orders.model_validate_json((self.folder / "orders.json").read_bytes())
+        return orders, RunSpec.model_validate_json(file.read_bytes())
+
+    def stop(self, reason: str) -> None:
+        """Tell the jobs that have not begun to spend no time."""
+        replace_file(self.folder / "stop", reason)
+
+    def stopped(self) -> str | None:
+        file = self.folder / "stop"
+        return file.read_text(encoding="utf-8") if file.exists() else None
+
+    def count_one(self, orders: Orders) -> str:
+        """Count a run as over, and say how far the stage is."""
+        with (self.folder / "over").open("ab", buffering=0) as tally:
+            tally.write(b".")
+            over = tally.tell()
+        left = (time.time() - orders.began) * (orders.runs - over) / over
+        return f"{over} of {orders.runs} runs" + (f", about {duration(left)} left" if over < orders.runs else "")

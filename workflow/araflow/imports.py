@@ -1,0 +1,101 @@
+"""Finds the project files that Python code imports, by reading it and never running it."""
+
+import ast
+import sys
+from collections.abc import Iterator
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+
+from araflow.fingerprint import files_in
+
+ENGINE = __name__.partition(".")[0]
+INSTALLED = {"site-packages", "dist-packages"}
+
+
+class Imports:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.files: dict[str, Path] = {}
+        """By their path from the folder that they are imported from, which is the same on every machine."""
+        self.libraries: set[str] = set()
+        self._search = [root]
+        self._own_packages: set[str] = set()
+
+    def add_script(self, path: Path) -> None:
+        self._search.insert(0, path.parent)
+        self._add_file(self.root, path)
+
+    def add_module(self, module: str, *, wherever_installed: bool = False) -> None:
+        top, *rest = module.split(".")
+        if wherever_installed:
+            self._own_packages.add(top)
+        if base := self._base(top):
+            self._add_below(base, base, [top, *rest])
+
+    def _base(self, top: str) -> Path | None:
+        """The folder that holds the package or module, if it is the project's own."""
+        if top == ENGINE or not top.isidentifier() or top == "__main__":
+            return None
+        spec = PathFinder.find_spec(top, list(map(str, self._search)))
+        if not (spec and spec.origin):  # a plain folder, such as wandb/, does not hide a library
+            if top in sys.stdlib_module_names:
+                return None
+            spec = find_spec(top) or spec
+        places = [*(spec.submodule_search_locations or [spec.origin])] if spec else self._strays(top)
+        if not places or not places[0]:
+            return None
+        base = Path(places[0]).parent
+        if top in self._own_packages or (base.is_relative_to(self.root) and INSTALLED.isdisjoint(base.parts)):
+            return base
+        self.libraries.add(top)
+        return None
+
+    def _strays(self, top: str) -> list[str]:
+        """Where a script that extends `sys.path` is likely to find it."""
+        patterns = [f"{up}{top}{ending}" for up in ("*/", "*/*/") for ending in (".py", "/__init__.py")]
+        found = [path for pattern in patterns for path in sorted(self.root.glob(pattern))]
+        return [str(path.parent if path.stem == "__init__" else path) for path in found]
+
+    def _add_below(self, base: Path, folder: Path, names: list[str]) -> None:
+        for name in names:
+            for file in (folder / f"{name}.py", folder / name / "__init__.py"):
+                if file.is_file():
+                    self._add_file(base, file)
+            folder /= name
+
+    def _add_file(self, base: Path, file: Path) -> None:
+        name = file.relative_to(self.root if base.is_relative_to(self.root) and INSTALLED.isdisjoint(base.parts) else base)
+        if name.as_posix() in self.files:
+            return
+        self.files[name.as_posix()] = file
+        for level, module in _imported(file):
+            if module is None:  # the name is computed, so anything near might be meant
+                for other in files_in(file.parent):
+                    if other.suffix == ".py" and INSTALLED.isdisjoint(other.relative_to(file.parent).parts):
+                        self._add_file(base, other)
+            elif level == 0:
+                self.add_module(module)
+            elif level <= len(name.parents):
+                self._add_below(base, file.parents[level - 1], ["__init__"])
+                self._add_below(base, file.parents[level - 1], module.split("."))
+
+
+def _imported(file: Path) -> Iterator[tuple[int, str | None]]:
+    """For each import, its number of leading dots and its dotted name."""
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):
+        return  # the run will crash on it and say where
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import(names):
+                yield from ((0, alias.name) for alias in names)
+            case ast.ImportFrom(module, names, level):
+                yield from ((level, f"{module}.{alias.name}" if module else alias.name) for alias in names)
+            case ast.Call(ast.Name(function) | ast.Attribute(_, function), [name, *_]) if function in (
+                "import_module",
+                "__import__",
+            ):
+                fixed = isinstance(name, ast.Constant) and not str(name.value).startswith(".")
+                yield 0, str(ast.literal_eval(name)) if fixed else None

@@ -1,0 +1,71 @@
+"""Where things are in a project."""
+
+import os
+import re
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from araflow.errors import InputError
+from araflow.plan import NAME_PATTERN
+
+SCRATCH = ".araflow"
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+
+    @classmethod
+    def around(cls, folder: Path) -> "Project":
+        for candidate in [folder, *folder.parents]:
+            if (candidate / "claims").is_dir() or (candidate / "evidence").is_dir():
+                return cls(candidate)
+        raise InputError("there is no claims/ folder here or above; start a project with `araflow init`")
+
+    @property
+    def evidence(self) -> Path:
+        return self.root / "evidence"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    def claim_ids(self) -> list[str]:
+        files = [*self.root.glob("claims/*.yaml"), *self.root.glob("claims/*.yml")]
+        return sorted({file.stem for file in files if not file.name.startswith(".")})
+
+    def recorded_ids(self) -> list[str]:
+        """Also claims whose files are gone."""
+        folders = (path for path in self.evidence.glob("*") if re.fullmatch(NAME_PATTERN, path.name))
+        return sorted({*self.claim_ids(), *(path.name for path in folders if any(path.rglob("*.json")))})
+
+    def scratch(self, *parts: str) -> Path:
+        """A path in the folder of things that stay on this machine. It keeps itself out of git."""
+        ignore = self.root / SCRATCH / ".gitignore"
+        if not ignore.exists():
+            replace_file(ignore, "*\n")
+        return self.root.joinpath(SCRATCH, *parts)
+
+
+def replace_file(path: Path, text: str, *, durably: bool = False) -> None:
+    """Readers see the old text or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    with unfinished.open("w", encoding="utf-8", newline="\n") as file:
+        file.write(text)
+        if durably:
+            file.flush()
+            os.fsync(file)
+    unfinished.replace(path)
+
+
+def read_text(path: Path, shown_as: str) -> str:
+    """A file that a person wrote."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise InputError(f"{shown_as}:{line}: this is not UTF-8 text; save the file as UTF-8") from error
+    except OSError as error:
+        raise InputError(f"{shown_as}: {error.strerror}") from error

@@ -1,0 +1,101 @@
+"""Lists the runs of a stage that have no result for today's parameters, data and code."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+from araflow.code import Code, find_code
+from araflow.data import digest_source
+from araflow.digests import canonical_json
+from araflow.dossier import Dossier
+from araflow.ledger import Slot
+from araflow.records import Launch, Result, RunSpec
+from araflow.setups import Setup, setups
+from araflow.tuning import ranked_trials
+
+
+@dataclass(frozen=True)
+class Schedule:
+    dossier: Dossier
+    stage: str
+
+    @cached_property
+    def runs(self) -> list[tuple[Setup, int]]:
+        """Seed by seed, so that a gate can be read as early as possible."""
+        each = setups(self.dossier.plan, self.stage)
+        return [(setup, seed) for seed in self.dossier.plan.stages[self.stage].seeds for setup in each]
+
+    @cached_property
+    def code(self) -> Code:
+        return find_code(self.dossier.project, self.dossier.plan, self.stage)
+
+    @cached_property
+    def data(self) -> dict[str, str]:
+        """An input that is not on this machine is taken as unchanged: only a run has to read it."""
+        sources = self.dossier.plan.stages[self.stage].data
+        last = next((r.run.data for r in reversed(self.dossier.ledger_of(self.stage).results) if r.run.stage == self.stage), {})
+        return {name: digest_source(self.dossier.project, each) or last.get(name, "") for name, each in sources.items()}
+
+    @cached_property
+    def tuning(self) -> list["Schedule"]:
+        return [Schedule(self.dossier, name) for name in self.dossier.plan.tuning_before(self.stage)]
+
+    @cached_property
+    def tuned(self) -> dict[str, dict[str, Any]] | None:
+        """By arm, the parameters that it inherits. None until the tuning is done."""
+        inherited: dict[str, dict[str, Any]] = {arm: {} for arm in self.dossier.plan.prereg.arms}
+        for earlier in self.tuning:
+            trials = ranked_trials(self.dossier.plan, earlier.stage, earlier.done())
+            if trials is None:
+                return None
+            for arm, ranked in trials.items():
+                inherited[arm] |= ranked[0].setup.point
+        return inherited
+
+    def done(self, repeat: int = 0) -> dict[Slot, Result]:
+        return self._passes.get(repeat, {})
+
+    def missing(self, repeat: int = 0) -> list[int]:
+        """Positions in `runs`."""
+        done = self.done(repeat)
+        return [at for at, (setup, seed) in enumerate(self.runs) if (setup.digest, seed) not in done]
+
+    def next_repeat(self) -> int:
+        """The first pass that is not complete, so that a repeat which was cut short is finished, not dropped."""
+        return next(repeat for repeat in count() if self.missing(repeat))
+
+    def spec(self, at: int, repeat: int, launch: Launch) -> RunSpec:
+        setup, seed = self.runs[at]
+        return RunSpec(
+            registration=launch.registration,
+            launch=launch.digest,
+            stage=self.stage,
+            arm=setup.arm,
+            seed=seed,
+            params=setup.params,
+            tuned=self._inherited(setup),
+            setup=setup.digest,
+            code=self.code.digest,
+            data=self.data,
+            repeat=repeat,
+        )
+
+    def _inherited(self, setup: Setup) -> dict[str, Any]:
+        """A second tuning stage may search a parameter again."""
+        return {key: value for key, value in (self.tuned or {}).get(setup.arm, {}).items() if key not in setup.point}
+
+    @cached_property
+    def _passes(self) -> dict[int, dict[Slot, Result]]:
+        found: dict[int, dict[Slot, Result]] = {}
+        if self.tuned is None:
+            return found
+        ledger = self.dossier.ledger_of(self.stage)
+        code = ledger.code_class(self.code.digest)
+        tuned = {s.digest: canonical_json(self._inherited(s)) for s in setups(self.dossier.plan, self.stage)}
+        for slot, results in ledger.candidates(self.dossier.plan, self.stage).items():
+            for result in results:
+                run = result.run
+                if (ledger.code_class(run.code), run.data, canonical_json(run.tuned)) == (code, self.data, tuned[run.setup]):
+                    found.setdefault(run.repeat, {}).setdefault(slot, result)
+        return found

@@ -1,0 +1,39 @@
+"""Mean, sample standard deviation and t interval over seeds."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+CONFIDENCE = 0.95
+FEWEST_SEEDS_FOR_INTERVAL = 3
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Each figure is None when there are too few values for it, or when it overflows."""
+
+    mean: float | None = None
+    sd: float | None = None
+    interval: tuple[float, float] | None = None
+
+
+@cache
+def t_quantile(degrees_of_freedom: int) -> float:
+    from scipy.special import stdtrit  # a third of the start-up time, and `check` has no use for it
+
+    return float(stdtrit(degrees_of_freedom, (1 + CONFIDENCE) / 2))
+
+
+def spread(values: Sequence[float]) -> Spread:
+    n = len(values)
+    if n == 0:
+        return Spread()
+    mean = values[0] if min(values) == max(values) else math.fsum(value / n for value in values)
+    if n == 1:
+        return Spread(mean)
+    sd = math.hypot(*(value - mean for value in values)) / math.sqrt(n - 1)
+    half = t_quantile(n - 1) * sd / math.sqrt(n)
+    if not math.isfinite(abs(mean) + half):
+        return Spread(mean)
+    return Spread(mean, sd, (mean - half, mean + half) if n >= FEWEST_SEEDS_FOR_INTERVAL else None)
