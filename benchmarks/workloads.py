@@ -1,0 +1,105 @@
+"""What is timed: the same work on the same weights, once by the plain loop and once by the library."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import cycle
+from typing import NamedTuple
+
+import torch
+
+from benchmarks import plain
+from treeheap import scoring
+from treeheap.interventions import tree_variants
+from treeheap.lifting import leaves_for
+from treeheap.models import ModelName, build_model
+from treeheap.scoring import Variant
+from treeheap.step import GraphedStep, Recipe, step_for
+from treeheap.text.batches import Batch, Pairs, Vocabulary
+from treeheap.translator import Translator
+
+
+@dataclass(frozen=True)
+class Size:
+    """By default the study's: its sentences have 8 to 24 pieces, and 15.8 tokens on average with the EOS."""
+
+    pieces: int = 16_000
+    dim: int = 256
+    batch: int = 64
+    shortest: int = 8
+    longest: int = 24
+
+    @property
+    def leaves(self) -> int:
+        return leaves_for(self.longest + 1)
+
+
+class Contest(NamedTuple):
+    plain: Callable[[], object]
+    tuned: Callable[[], object]
+
+
+def random_pairs(size: Size, count: int, seed: int = 0) -> Pairs:
+    """Random pieces in sentences of uniformly random length."""
+    generator = torch.Generator().manual_seed(seed)
+    lengths = torch.randint(size.shortest, size.longest + 1, (2 * count,), generator=generator).tolist()
+    sentences = [torch.randint(3, size.pieces, (length,), generator=generator).tolist() for length in lengths]
+    return Pairs.of(sentences[:count], sentences[count:], Vocabulary(size.pieces), size.longest + 1)
+
+
+def twins(
+    name: ModelName, size: Size, seed: int = 0, device: torch.device | str = "cpu"
+) -> tuple[plain.PlainModel, Translator]:
+    """A plain model and a library model with equal weights."""
+    torch.manual_seed(seed)
+    shape = (name, Vocabulary(size.pieces), size.dim, size.leaves)
+    reference, model = plain.PlainModel(*shape), build_model(*shape)
+    reference.load_state_dict(plain.in_plain_layout(model.state_dict()))
+    return reference.to(device), model.to(device)
+
+
+def training(name: ModelName, size: Size, device: torch.device, bf16: bool) -> Contest:
+    """One step, from making the batch to the update. Each call takes another batch."""
+    reference, model = twins(name, size, device=device)
+    optimiser = plain.plain_optimiser(reference)
+    step = step_for(model, Recipe(bf16=bf16))
+    pairs = random_pairs(size, 16 * size.batch)
+    plain_rows, tuned_rows = (cycle(torch.arange(len(pairs)).split(size.batch)) for _ in range(2))
+
+    def plain_step() -> None:
+        rows = next(plain_rows)
+        plain.plain_train_step(
+            reference, optimiser, pairs.source[rows].to(device), pairs.target[rows].to(device)
+        )
+
+    def tuned_step() -> None:
+        rows = next(tuned_rows)
+        step(pairs.fixed_batch(rows, size.batch) if isinstance(step, GraphedStep) else pairs.batch(rows))
+
+    return Contest(plain_step, tuned_step)
+
+
+def scoring_with_interventions(size: Size, device: torch.device, sentences: int) -> Contest:
+    """The recursive model's NLL, native and under every intervention, in fp32."""
+    reference, model = twins("lifting_recursive", size, device=device)
+    pairs = random_pairs(size, sentences)
+    donors = pairs.donors(0).to(device)
+
+    def variants(batch: Batch) -> Iterator[Variant]:
+        yield scoring.shuffle_source(model, donors[batch.rows])
+        yield from tree_variants(model, batch.source, donors[batch.rows])
+
+    interventions = [plain.NONE, *plain.all_interventions(size.leaves)]
+    return Contest(
+        lambda: [plain.plain_nll(reference, pairs, donors, each, size.batch) for each in interventions],
+        lambda: (scoring.nll(model, pairs), scoring.variant_nlls(model, pairs, variants)),
+    )
+
+
+def greedy_decoding(size: Size, device: torch.device, sentences: int) -> Contest:
+    """In fp32. An untrained model writes no EOS, so dropping finished sentences gains nothing here."""
+    reference, model = twins("lifting_recursive", size, device=device)
+    source, limit = random_pairs(size, sentences).source.to(device), size.longest + 1
+    return Contest(
+        lambda: [reference.greedy(part, limit) for part in source.split(size.batch)],
+        lambda: scoring.translate(model, source, limit),
+    )

@@ -1,0 +1,77 @@
+"""The parameters that name a corpus, and its preparation, which all runs share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+from araflow.run import Run
+from araflow.wording import unknown
+from treeheap.text import readers
+from treeheap.text.corpus import Corpus, prepare
+from treeheap.text.readers import TextPair
+
+
+class Settings(BaseModel):
+    """Parameters of an experiment. An unknown one is an error, so a typo cannot fall back on a default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def _path(run: Run, name: str) -> Path:
+    if name not in run.data:
+        raise ValueError(f"corpus: {unknown('data', name, run.data)}")
+    return run.data[name]
+
+
+class Aligned(Settings):
+    format: Literal["aligned"]
+    source: str
+    target: str
+
+    def read(self, run: Run) -> list[TextPair]:
+        return readers.read_aligned(_path(run, self.source), _path(run, self.target))
+
+
+class Table(Settings):
+    format: Literal["tsv", "csv"]
+    data: str
+    source: str | int
+    target: str | int
+    quoted: bool | None = None
+
+    def read(self, run: Run) -> list[TextPair]:
+        delimiter = "\t" if self.format == "tsv" else ","
+        return readers.read_table(_path(run, self.data), self.source, self.target, delimiter, self.quoted)
+
+
+class Keyed(Settings):
+    format: Literal["jsonl", "tar"]
+    data: str
+    source: str
+    target: str
+
+    def read(self, run: Run) -> list[TextPair]:
+        read = readers.read_json_lines if self.format == "jsonl" else readers.read_archive
+        return read(_path(run, self.data), self.source, self.target)
+
+
+class Gettext(Settings):
+    format: Literal["gettext"]
+    data: str
+
+    def read(self, run: Run) -> list[TextPair]:
+        return readers.read_gettext(_path(run, self.data))
+
+
+class CorpusSettings(Settings):
+    corpus: list[Annotated[Aligned | Table | Keyed | Gettext, Field(discriminator="format")]]
+    """Its parts, read in this order."""
+    vocabulary: PositiveInt = 16_000
+
+
+def load_corpus(settings: CorpusSettings, run: Run) -> Corpus:
+    def build(folder: Path) -> None:
+        prepare((pair for part in settings.corpus for pair in part.read(run)), settings.vocabulary, folder)
+
+    return Corpus(run.cached(settings.model_dump(include=set(CorpusSettings.model_fields)), build))

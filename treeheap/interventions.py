@@ -1,0 +1,89 @@
+"""Ways to damage a lifting tree or its READ. They act from outside: no model has a flag for them.
+
+A shuffle gives each sentence a part of another one, its donor. Levels are fold levels, 0 at the leaves.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from treeheap.lifting import Lifted, Lifting, valid_levels
+from treeheap.models import TreeEncoder
+from treeheap.read import CERTAIN, Memory, Reader, Reading, RecursiveRead
+from treeheap.scoring import Variant
+from treeheap.translator import Translator
+
+
+def shuffle_root(own: Lifted, donor: Lifted) -> Lifted:
+    return replace(own, root=donor.root)
+
+
+def shuffle_detail(own: Lifted, donor: Lifted, level: int) -> Lifted:
+    return replace(own, details=(*own.details[:level], donor.details[level], *own.details[level + 1 :]))
+
+
+def break_pairs(
+    lifting: Lifting, own: Lifted, donor: Lifted, own_nodes: Tensor, donor_nodes: Tensor, level: int
+) -> Lifted:
+    """FOLD on from one level's nodes, with the donor's right children. Finer details stay the sentence's own.
+
+    The validity of all that lies below a right child comes with it. Otherwise READ could send mass to a node
+    with no valid child, and lose it.
+    """
+    under_right_child = (torch.arange(own.valid.shape[1], device=own.valid.device) >> level) % 2 == 1
+    valid = torch.where(under_right_child, donor.valid, own.valid)
+    nodes = torch.where(under_right_child[:: 1 << level, None], donor_nodes, own_nodes)
+    above, _ = lifting.fold(nodes, valid_levels(valid)[level])
+    return Lifted(above.root, own.details[:level] + above.details, valid)
+
+
+def swap_pairs(source: Tensor, pad: int, level: int) -> Tensor:
+    """Hand each right subtree at one level to the sentence's next pair, and the last to the first.
+
+    The sentence keeps its tokens, and each token its side, so only the pairing changes. `source` has one
+    column for each leaf.
+    """
+    left, right = source.unflatten(1, (-1, 2, 1 << level)).unbind(2)
+    pairs = (right != pad).any(2).sum(1, keepdim=True)
+    position = torch.arange(right.shape[1], device=source.device)
+    giver = torch.where(position < pairs, (position - 1) % pairs.clamp(min=1), position)
+    return torch.stack([left, right.take_along_dim(giver[..., None], 1)], dim=2).flatten(1)
+
+
+class ForcedDepth(Reader):
+    """A READ that still chooses its branches, but stops at one depth only."""
+
+    def __init__(self, read: RecursiveRead, depth: int) -> None:
+        super().__init__()
+        if not 0 <= depth < read.levels:
+            raise ValueError(f"this tree has depths 0 to {read.levels - 1}, not {depth}")
+        self.read = read
+        self.stop = torch.where(read.inner_depths == depth, CERTAIN, -CERTAIN)
+
+    def prepare(self, memory: Memory) -> tuple[Tensor, ...]:
+        return self.read.prepare(memory)
+
+    def forward(self, state: Tensor, prepared: tuple[Tensor, ...]) -> Reading:
+        return self.read.descend(state, prepared, self.stop.expand(len(state), -1))
+
+
+def tree_variants(model: Translator, source: Tensor, donors: Tensor) -> Iterator[Variant]:
+    """Every intervention on the tree of `source`, given the donors' sources. `NAME/k` acts on level k."""
+    encoder, read = model.encoder, model.reader
+    if not (isinstance(encoder, TreeEncoder) and isinstance(read, RecursiveRead)):
+        raise TypeError("these interventions need a TreeEncoder under a RecursiveRead")
+    (own, own_nodes), (donor, donor_nodes) = encoder.fold(source), encoder.fold(donors)
+    levels = len(own.details)
+    yield Variant("root_shuffle", encoder.unfold(shuffle_root(own, donor)), read)
+    for k in range(levels):
+        yield Variant(f"detail_shuffle/{k}", encoder.unfold(shuffle_detail(own, donor, k)), read)
+    for k in range(levels):
+        broken = break_pairs(encoder.lifting, own, donor, own_nodes[k], donor_nodes[k], k)
+        yield Variant(f"pair_break/{k}", encoder.unfold(broken), read)
+    for k in range(levels - 1):  # the top level has a single pair
+        yield Variant(f"pair_swap/{k}", encoder(swap_pairs(encoder.fill(source), encoder.pad, k)), read)
+    intact = encoder.unfold(own)
+    yield Variant("force_root", intact, ForcedDepth(read, 0))
+    yield Variant("force_leaf", intact, ForcedDepth(read, levels))

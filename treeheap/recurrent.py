@@ -1,0 +1,22 @@
+"""A GRU cell whose input half is left to the caller, who can then run it for all steps at once."""
+
+import torch
+from torch import Tensor, nn
+
+from treeheap.hardware import Linear
+
+
+class Recurrence(nn.Module):
+    """With `input_gates = Linear(dim, 3 * dim)(x)`, equal to `nn.GRUCell` in result and initialisation."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.state_gates = Linear(dim, 3 * dim)
+
+    def forward(self, input_gates: Tensor, state: Tensor) -> Tensor:
+        sizes = [2 * state.shape[-1], state.shape[-1]]
+        # Under autocast the state stays in fp32, so that rounding does not pile up over the steps.
+        input_switches, input_new = input_gates.to(state.dtype).split(sizes, -1)
+        state_switches, state_new = self.state_gates(state).to(state.dtype).split(sizes, -1)
+        reset, keep = torch.sigmoid(input_switches + state_switches).chunk(2, -1)
+        return torch.lerp(torch.tanh(torch.addcmul(input_new, reset, state_new)), state, keep)

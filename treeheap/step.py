@@ -1,0 +1,127 @@
+"""One training step: loss, gradients, clipping and AdamW, with no read from the device."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+
+@dataclass(frozen=True)
+class Recipe:
+    lr: float = 0.002
+    weight_decay: float = 0.01
+    clip: float = 1.0
+    bf16: bool = False
+
+
+class Step:
+    """Trains a model whose `forward` takes a batch and returns the loss. A batch is a named tuple.
+
+    The optimiser is PyTorch's fused AdamW in its functional form, which takes the clipping factor as an
+    argument, and spares each process the second that `torch.optim.AdamW` spends importing the compiler.
+    """
+
+    def __init__(self, model: nn.Module, recipe: Recipe) -> None:
+        self.model = model
+        self.recipe = recipe
+        self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        self.device = self.parameters[0].device
+        self.means = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self.squares = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self.counts = [torch.zeros((), device=self.device) for _ in self.parameters]
+        self.finite = torch.ones((), dtype=torch.bool, device=self.device)
+        """Whether every gradient so far was finite."""
+
+    def __call__(self, batch: Any) -> Tensor:
+        """Update the model, and return its loss from before the update."""
+        return self.update(self.on_device(batch))
+
+    def on_device(self, batch: Any) -> Any:
+        return batch._make(x.to(self.device, copy=True) if isinstance(x, Tensor) else x for x in batch)
+
+    def update(self, batch: Any) -> Tensor:
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.bf16):
+            loss = self.model(batch)
+        found = torch.autograd.grad(loss, self.parameters, allow_unused=True)
+        used = [
+            (parameter, gradient.contiguous(), *state)
+            for parameter, gradient, *state in zip(
+                self.parameters, found, self.means, self.squares, self.counts, strict=True
+            )
+            if gradient is not None
+        ]
+        parameters, gradients, means, squares, counts = map(list, zip(*used, strict=True))
+        with torch.no_grad():
+            norm = nn.utils.get_total_norm(gradients)
+            self.finite &= norm.isfinite()
+            adamw(
+                parameters,
+                gradients,
+                means,
+                squares,
+                [],
+                counts,
+                fused=True,
+                capturable=self.device.type == "cuda",
+                grad_scale=((norm + 1e-6) / self.recipe.clip).clamp(min=1).float(),  # divides the gradients
+                lr=self.recipe.lr,
+                weight_decay=self.recipe.weight_decay,
+                beta1=0.9,
+                beta2=0.999,
+                eps=1e-8,
+                amsgrad=False,
+                maximize=False,
+            )
+        return loss.detach()
+
+    def rehearse(self, batch: Any, times: int = 3) -> None:
+        """Take a few steps, so that libraries set themselves up, and undo them."""
+        state = [
+            *self.parameters,
+            *self.model.buffers(),
+            *self.means,
+            *self.squares,
+            *self.counts,
+            self.finite,
+        ]
+        before = [tensor.detach().clone() for tensor in state]
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            for _ in range(times):
+                self.update(batch)
+        for tensor, value in zip(state, before, strict=True):
+            tensor.detach().copy_(value)
+
+
+class GraphedStep(Step):
+    """Records the step as one CUDA graph and replays it, so all batches must have the shapes of the first."""
+
+    graph: "torch.cuda.CUDAGraph | None" = None
+
+    def __call__(self, batch: Any) -> Tensor:
+        if self.graph is None:
+            self.batch = self.on_device(batch)
+            self.graph = self._record()
+        for name, recorded, given in zip(batch._fields, self.batch, batch, strict=True):
+            if getattr(given, "shape", given) != getattr(recorded, "shape", recorded):
+                raise ValueError(f"a CUDA graph needs batches of one shape, but '{name}' has changed")
+            if isinstance(recorded, Tensor):
+                recorded.copy_(given, non_blocking=True)
+        self.graph.replay()
+        return self.loss.clone()
+
+    def _record(self) -> "torch.cuda.CUDAGraph":
+        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            self.rehearse(self.batch)
+        torch.cuda.current_stream().wait_stream(stream)
+        with torch.cuda.graph(graph, stream=stream):  # records the kernels without running them
+            self.loss = self.update(self.batch)
+        return graph
+
+
+def step_for(model: nn.Module, recipe: Recipe) -> Step:
+    """The fastest step for the device that the model is on."""
+    return (GraphedStep if next(model.parameters()).is_cuda else Step)(model, recipe)

@@ -1,0 +1,122 @@
+"""Sentences as tensors of piece ids, and the batches that a decoder steps through."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+# Finished rows leave a batch in groups: every new matrix shape makes the CPU's library generate a kernel.
+ROW_GROUP = 4
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A tokeniser's pieces, with SentencePiece's default special ids, and one more id for padding."""
+
+    pieces: int
+    bos: int = 1
+    eos: int = 2
+
+    @property
+    def pad(self) -> int:
+        return self.pieces
+
+    @property
+    def size(self) -> int:
+        return self.pieces + 1
+
+    def padded(self, sentences: Sequence[Sequence[int]], width: int) -> Tensor:
+        """Each sentence, its EOS and then padding: (sentences, width)."""
+        if (longest := max(map(len, sentences))) >= width:
+            raise ValueError(f"a sentence of {longest} pieces and its EOS do not fit a width of {width}")
+        return torch.tensor([[*ids, self.eos] + [self.pad] * (width - len(ids) - 1) for ids in sentences])
+
+
+class Batch(NamedTuple):
+    """Target tokens are packed step by step: step t holds the first `rows_per_step[t]` sentences."""
+
+    rows: Tensor  # (sentences,) where each sentence is in its `Pairs`
+    source: Tensor  # (sentences, width)
+    previous: Tensor  # (packed,) the decoder's input
+    scored: Tensor  # (tokens,) the packed positions that reach the output layer
+    expected: Tensor  # (tokens,) what should come out there; padding counts for nothing
+    rows_per_step: tuple[int, ...]
+
+    def to(self, device: torch.device) -> "Batch":
+        rows, source, previous, scored, expected = (tensor.to(device) for tensor in self[:-1])
+        return Batch(rows, source, previous, scored, expected, self.rows_per_step)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    source: Tensor  # (sentences, width)
+    target: Tensor  # (sentences, width)
+    vocabulary: Vocabulary
+
+    @classmethod
+    def of(
+        cls,
+        sources: Sequence[Sequence[int]],
+        targets: Sequence[Sequence[int]],
+        vocabulary: Vocabulary,
+        width: int,
+    ) -> Self:
+        return cls(vocabulary.padded(sources, width), vocabulary.padded(targets, width), vocabulary)
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def first(self, count: int) -> "Pairs":
+        return Pairs(self.source[:count], self.target[:count], self.vocabulary)
+
+    def batch(self, rows: Tensor) -> Batch:
+        """The longest target comes first, so that the decoder can drop sentences as they end."""
+        pad = self.vocabulary.pad
+        rows = rows[(self.target[rows] != pad).sum(1).argsort(descending=True, stable=True)]
+        source, target = self.source[rows], self.target[rows]
+        unfinished = (target != pad).sum(0)
+        rows_per_step = ((unfinished + ROW_GROUP - 1) // ROW_GROUP * ROW_GROUP).clamp(max=len(rows))
+        packed = torch.arange(len(rows)) < rows_per_step[:, None]
+        expected = target.T[packed]
+        scored = (expected != pad).nonzero().squeeze(1)
+        return Batch(
+            rows,
+            source[:, : int((source != pad).sum(1).max())],
+            self._previous(target).T[packed],
+            scored,
+            expected[scored],
+            tuple(count for count in rows_per_step.tolist() if count),
+        )
+
+    def fixed_batch(self, rows: Tensor, size: int) -> Batch:
+        """The same loss as `batch(rows)`, in shapes that depend on `size` alone, as a CUDA graph needs."""
+        filled = torch.cat([rows, rows[:1].expand(size - len(rows))])
+        target = self.target[filled]
+        target[len(rows) :] = self.vocabulary.pad
+        return Batch(
+            filled,
+            self.source[filled],
+            self._previous(target).T.flatten(),
+            torch.arange(target.numel()),
+            target.T.flatten(),
+            (size,) * target.shape[1],
+        )
+
+    def in_order(self, size: int) -> Iterator[Batch]:
+        return map(self.batch, torch.arange(len(self)).split(size))
+
+    def shuffled(self, size: int, generator: torch.Generator, *, fixed: bool = False) -> Iterator[Batch]:
+        for rows in torch.randperm(len(self), generator=generator).split(size):
+            yield self.fixed_batch(rows, size) if fixed else self.batch(rows)
+
+    def donors(self, seed: int) -> Tensor:
+        """For each sentence, the source of another one: all follow each other in one random cycle."""
+        if len(self) < 2:
+            raise ValueError(f"a shuffle needs at least 2 sentences, not {len(self)}")
+        cycle = torch.randperm(len(self), generator=torch.Generator().manual_seed(seed))
+        return self.source[cycle.roll(1)[cycle.argsort()]]
+
+    def _previous(self, target: Tensor) -> Tensor:
+        return torch.cat([torch.full_like(target[:, :1], self.vocabulary.bos), target[:, :-1]], dim=1)
