@@ -1,0 +1,5 @@
+"""Pre-registered claims and evidence. A project's Snakefile includes `araflow.RULES`."""
+
+from pathlib import Path
+
+RULES = str(Path(__file__).with_name("rules.smk"))

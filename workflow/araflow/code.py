@@ -70,7 +70,9 @@ def _fixed_words(plan: Plan, stage: str) -> list[tuple[str, str]]:
     found = {}
     for setup in (setup for name in (real if stage in real else [stage]) for setup in setups(plan, name)):
         values = setup.params | {"arm": setup.arm}
-        known = [word for word in [*words, run.result or ""] if values.keys() >= set(template.placeholders(word))]
+        known = [
+            word for word in [*words, run.result or ""] if values.keys() >= set(template.placeholders(word))
+        ]
         filled = {word: template.fill(word, values) for word in known}
         result = os.path.normpath(filled.get(run.result or "", ""))
         for before, word in zip(["", *words], words, strict=False):
@@ -82,7 +84,9 @@ def _fixed_words(plan: Plan, stage: str) -> list[tuple[str, str]]:
 def _globbed(project: Project, plan: Plan) -> Iterator[tuple[str, Path]]:
     for pattern in plan.prereg.code:
         matches = glob.glob(pattern, root_dir=project.root, recursive=True)  # noqa: PTH207 (skips hidden folders)
-        files = [file for match in matches for file in files_in(project.root / match) if _is_code(project, file)]
+        files = [
+            file for match in matches for file in files_in(project.root / match) if _is_code(project, file)
+        ]
         if not files:
             raise InputError(f"prereg/{plan.claim.id}.yaml: code: '{pattern}' matches no file in the project")
         yield from ((file.relative_to(project.root).as_posix(), file) for file in files)

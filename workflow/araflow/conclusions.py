@@ -26,7 +26,9 @@ class Verdict(StrEnum):
         return list(Verdict).index(self)
 
 
-VERDICT_OF = dict(zip(GateResult, (verdict for verdict in Verdict if verdict is not Verdict.OPEN), strict=True))
+VERDICT_OF = dict(
+    zip(GateResult, (verdict for verdict in Verdict if verdict is not Verdict.OPEN), strict=True)
+)
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,9 @@ def _local_path(project: Project, source: Source) -> Path | None:
 
 def _pinned_file(project: Project, name: str, url: str, sha256: str) -> Path:
     file_name = Path(unquote(urlsplit(url).path)).name or name
-    if (folder := os.environ.get(DATA_FOLDER_VARIABLE)) and (copy := Path(folder, file_name).absolute()).is_file():
+    if (folder := os.environ.get(DATA_FOLDER_VARIABLE)) and (
+        copy := Path(folder, file_name).absolute()
+    ).is_file():
         with copy.open("rb") as file:
             found = hashlib.file_digest(file, "sha256").hexdigest()
         if found != sha256:

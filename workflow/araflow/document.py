@@ -91,7 +91,9 @@ def _inspect_keys(mapping: MappingNode, name: str) -> None:
         if not isinstance(key.value, str):
             raise InputError(f"{name}:{line}: text that starts with {{ or [ needs quotes")
         if key.value in lines:
-            raise InputError(f"{name}:{line}: '{key.value}' is written twice, on lines {lines[key.value]} and {line}")
+            raise InputError(
+                f"{name}:{line}: '{key.value}' is written twice, on lines {lines[key.value]} and {line}"
+            )
         lines[key.value] = line
         if key.tag != MERGE_TAG:
             key.tag = TEXT_TAG  # a gate may be called 1
@@ -105,5 +107,7 @@ def _explain(error: MarkedYAMLError, name: str, text: str) -> str:
     elif "\t" in line:
         advice = "YAML does not allow a tab here; use spaces"
     else:
-        advice = f"{error.problem}. Check the indentation, and quote text that holds ': ' or starts with a sign"
+        advice = (
+            f"{error.problem}. Check the indentation, and quote text that holds ': ' or starts with a sign"
+        )
     return f"{name}:{number + 1}: {advice}"

@@ -30,6 +30,7 @@ class Tally:
     true: int
     false: int
     invalid: list[str]
+    over_seeds: bool
 
     @property
     def pending(self) -> bool:
@@ -62,7 +63,9 @@ def _tally(tree: Node, seeds: Sequence[int], results: Results) -> Tally:
     false = sum(False in outcome for outcome in outcomes)
     if not false and any(not part.holds and already_broken(part, seeds, results) for part in parts):
         false = 1
-    return Tally(parts, len(keys), sum(map(all, outcomes)), false, list(invalid.values()))
+    return Tally(
+        parts, len(keys), sum(map(all, outcomes)), false, list(invalid.values()), reduces_seeds(tree)
+    )
 
 
 def _apply_rule(gate: Gate, tally: Tally) -> tuple[GateResult, list[str]]:

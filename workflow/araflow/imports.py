@@ -42,7 +42,7 @@ class Imports:
             if top in sys.stdlib_module_names:
                 return None
             spec = find_spec(top) or spec
-        places = [*(spec.submodule_search_locations or [spec.origin])] if spec else self._strays(top)
+        places = [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else self._strays(top)
         if not places or not places[0]:
             return None
         base = Path(places[0]).parent
@@ -65,7 +65,9 @@ class Imports:
             folder /= name
 
     def _add_file(self, base: Path, file: Path) -> None:
-        name = file.relative_to(self.root if base.is_relative_to(self.root) and INSTALLED.isdisjoint(base.parts) else base)
+        name = file.relative_to(
+            self.root if base.is_relative_to(self.root) and INSTALLED.isdisjoint(base.parts) else base
+        )
         if name.as_posix() in self.files:
             return
         self.files[name.as_posix()] = file

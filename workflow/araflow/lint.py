@@ -80,7 +80,9 @@ def _inheritance(plan: Plan, name: str, tuning_name: str) -> Iterator[Fault]:
     tuned = tuning.tune.grid if tuning.tune else {}
     for arm in plan.stages[name].arms:
         if arm not in tuning.arms:
-            yield Fault(("prereg", "stages", tuning_name, "arms"), f"stage '{name}' needs '{arm}' to be tuned")
+            yield Fault(
+                ("prereg", "stages", tuning_name, "arms"), f"stage '{name}' needs '{arm}' to be tuned"
+            )
         for key in tuned.keys() & plan.prereg.arms[arm].keys():
             yield Fault(("prereg", "arms", arm, key), f"stage '{tuning_name}' tunes '{key}' for every arm")
     for key in tuned.keys() & plan.prereg.stages[name].params.keys():
@@ -107,7 +109,9 @@ def _expressions(plan: Plan) -> Iterator[Fault]:
         read = metrics_read(tree)
         if not read:
             yield Fault(place, "it reads no metric, so no result could change it")
-        if reduces_seeds(tree) and any(isinstance(part, Metric) for part in walk(tree, into_over_seeds=False)):
+        if reduces_seeds(tree) and any(
+            isinstance(part, Metric) for part in walk(tree, into_over_seeds=False)
+        ):
             yield Fault(place, "with over_seeds, every metric must stand inside an over_seeds")
         yield from _unknown("arm", [metric.arm for metric in read], list(plan.prereg.arms), place)
         yield from _declared(plan, [metric.name for metric in read], place)
@@ -118,7 +122,9 @@ def _coverage(plan: Plan) -> Iterator[Fault]:
         yield from _rule(gate, ("claim", "gates", name))
     conclusion, deciding = next(iter(plan.claim.gates_by_conclusion.items()))
     if not deciding:
-        yield Fault(("claim", "conclusions", conclusion), "the first conclusion gives the verdict; it needs a gate")
+        yield Fault(
+            ("claim", "conclusions", conclusion), "the first conclusion gives the verdict; it needs a gate"
+        )
     for stage_name, stage in plan.stages.items():
         gates = plan.gates_of(stage_name)
         if stage.counts and deciding and not gates.keys() & deciding:
@@ -151,7 +157,9 @@ def _fit(gate: Gate, name: str, stage: Stage, place: Place) -> Iterator[Fault]:
     if gate.quota and gate.quota[1] != len(stage.seeds):
         yield Fault((*place, "seeds"), f"{gate.seeds} needs {gate.quota[1]} seeds, but {has}")
     if gate.seeds == "interval" and len(stage.seeds) < FEWEST_SEEDS_FOR_INTERVAL:
-        yield Fault((*place, "seeds"), f"`interval` needs {FEWEST_SEEDS_FOR_INTERVAL} seeds or more, but {has}")
+        yield Fault(
+            (*place, "seeds"), f"`interval` needs {FEWEST_SEEDS_FOR_INTERVAL} seeds or more, but {has}"
+        )
     if len(stage.seeds) < 2 and any(isinstance(p, OverSeeds) and p.function == "sd" for p in walk(gate.tree)):
         yield Fault((*place, "check"), f"a standard deviation needs 2 seeds or more, but {has}")
 
@@ -165,7 +173,7 @@ def _experiment(plan: Plan) -> Iterator[Fault]:
     place: Place = ("command",)
     try:
         words = template.words(run.command or "")
-        used = {}
+        used: dict[str, Place] = {}
         for place, text in [*texts, *((("command",), word) for word in words)]:
             used |= dict.fromkeys(template.placeholders(text), place)
     except InputError as error:

@@ -104,7 +104,9 @@ def _model_at(model: type[BaseModel], keys: Sequence[str | int]) -> type[BaseMod
     if not keys:
         return model
     annotation: Any = model.model_fields[str(keys[0])].annotation
-    inner = next(a for a in (*get_args(annotation), annotation) if isinstance(a, type) and issubclass(a, BaseModel))
+    inner = next(
+        a for a in (*get_args(annotation), annotation) if isinstance(a, type) and issubclass(a, BaseModel)
+    )
     return _model_at(inner, keys[2:] if getattr(annotation, "__origin__", None) is dict else keys[1:])
 
 

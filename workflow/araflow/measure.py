@@ -65,7 +65,10 @@ def measure_clause(tree: Node, seeds: Sequence[int], results: Results) -> Clause
 def already_broken(clause: Clause, seeds: Sequence[int], results: Results) -> bool:
     """Whether a bound on the least or greatest value over seeds fails in the seeds that have results."""
     match clause.operator, clause.sides:
-        case (">" | ">=", (OverSeeds("min") as left, bound)) | ("<" | "<=", (OverSeeds("max") as left, bound)):
+        case (">" | ">=", (OverSeeds("min") as left, bound)) | (
+            "<" | "<=",
+            (OverSeeds("max") as left, bound),
+        ):
             if not metrics_read(bound):
                 each = Apply(str(clause.operator), (left.operand, bound), clause.tree.text)
                 return not all(measure_clause(each, seeds, results).holds.values())
@@ -93,7 +96,9 @@ def _measure(
     return measured
 
 
-def _gather(wanted: list[Need], seed: int, results: Results, measured: Measured, key: Seed) -> SeedMetrics | None:
+def _gather(
+    wanted: list[Need], seed: int, results: Results, measured: Measured, key: Seed
+) -> SeedMetrics | None:
     """One seed's metrics if they are all there and finite; otherwise the reason goes into `measured`."""
     found, usable = {}, True
     for need in wanted:

@@ -1,6 +1,7 @@
 """Metrics as records hold them: one flat object of strict JSON, with dotted names."""
 
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -42,12 +43,16 @@ def _leaves(nested: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]
 
 
 def _holds_object(items: list[Any]) -> bool:
-    return any(isinstance(item, Mapping) or (isinstance(item, list) and _holds_object(item)) for item in items)
+    return any(
+        isinstance(item, Mapping) or (isinstance(item, list) and _holds_object(item)) for item in items
+    )
 
 
 def _strict(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_strict(item) for item in value]
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        value = math.inf if value > 0 else -math.inf
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": str(value)}
     return value

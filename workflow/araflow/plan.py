@@ -117,7 +117,9 @@ class Claim(Model):
 
 
 class Experiment(Model):
-    command: Text | None = Field(None, description="May use {arm}, {seed}, {out}, {dir}, {data.NAME}, {PARAM}.")
+    command: Text | None = Field(
+        None, description="May use {arm}, {seed}, {out}, {dir}, {data.NAME}, {PARAM}."
+    )
     python: Text | None = Field(None, description="module:function, called with (params, run).")
     result: Text | None = Field(None, description="Where the command writes its JSON, if not to {out}.")
     env: dict[str, JsonValue] = Field({}, description="Environment variables for the run.")
@@ -153,6 +155,7 @@ class Resources(Model):
     threads: int | None = Field(None, ge=1)
     mem_mb: int | None = Field(None, ge=1)
     runtime: int | None = Field(None, ge=1, description="Minutes.")
+    runs_per_job: int | None = Field(None, ge=1, le=256, description="Runs that share a job and a process.")
 
 
 class Tune(Model):
@@ -173,7 +176,9 @@ class Tune(Model):
 
 class Stage(Model):
     rehearsal: bool = Field(False, description="Never counts, and leaves no records in git.")
-    tune: Tune | None = Field(None, description="Runs a grid for every arm; later stages inherit the winners.")
+    tune: Tune | None = Field(
+        None, description="Runs a grid for every arm; later stages inherit the winners."
+    )
     seeds: Seeds = Field([])
     arms: Annotated[Names, Field(min_length=1)] = Field([], description="The arms that run; else all.")
     params: Params = Field({})

@@ -129,6 +129,8 @@ class Result(RunRecord):
     environment: Environment | None = None
     seconds: float | None = None
     peak_memory_mb: float | None = None
+    companions: int = 0
+    """Other seeds in the same batch. `seconds` is then this run's share; the memory is that of all."""
     files: dict[str, str] = {}
     """Digests of the log and the checkpoints, which stay out of git."""
     metrics: dict[str, Any]

@@ -44,8 +44,8 @@ def amend(dossier: Dossier, reason: str, *, keep_results: bool) -> tuple[Amendme
     same_code = _code_changes(dossier) if keep_results else []
     if keep_results and not same_code:
         raise InputError(f"--keep-results: the code has not changed since the last results of {dossier.id}")
-    fields = _registration_fields(dossier) | {"reason": reason.strip(), "same_code": same_code}
-    return Store(dossier.project, dossier.id).append(Amendment(**fields)), edits
+    amendment = Amendment(**_registration_fields(dossier), reason=reason.strip(), same_code=same_code)
+    return Store(dossier.project, dossier.id).append(amendment), edits
 
 
 def launch(dossier: Dossier, stage: str, code: Code) -> Launch:
@@ -82,4 +82,6 @@ def _code_changes(dossier: Dossier) -> list[tuple[str, str]]:
     ledger = dossier.rounds.ledger
     today = find_code(dossier.project, dossier.plan, dossier.plan.counting_stages[0]).digest
     last = {result.run.stage: result.run.code for result in ledger.results}
-    return sorted({(code, today) for code in last.values() if ledger.code_class(code) != ledger.code_class(today)})
+    return sorted(
+        {(code, today) for code in last.values() if ledger.code_class(code) != ledger.code_class(today)}
+    )

@@ -56,7 +56,9 @@ class Rounds:
     def current(self) -> int:
         """An amendment may open a round, and a later one leave it again before it has a result."""
         tips = _tips(list(self.placed.values()))
-        return max((placed.round for placed in [*tips, *map(self.placed.__getitem__, self._with_results)]), default=1)
+        return max(
+            (placed.round for placed in [*tips, *map(self.placed.__getitem__, self._with_results)]), default=1
+        )
 
     def of_round(self, number: int) -> list[Placed]:
         return [placed for placed in self.placed.values() if placed.round == number]
@@ -67,11 +69,17 @@ class Rounds:
 
     def frozen(self, number: int) -> list[Registration]:
         """The plans under which the round's first counting results were made."""
-        return [p.record for p in self.of_round(number) if not p.after_result and p.record.digest in self._with_results]
+        return [
+            p.record
+            for p in self.of_round(number)
+            if not p.after_result and p.record.digest in self._with_results
+        ]
 
     def in_force(self, number: int) -> list[Registration]:
         """The frozen plans, and all that have taken their place since."""
-        return self.frozen(number) + [placed.record for placed in self.of_round(number) if placed.after_result]
+        return self.frozen(number) + [
+            placed.record for placed in self.of_round(number) if placed.after_result
+        ]
 
     def unrecorded_edits(self, plan: Plan) -> list[str]:
         """What `plan` changes that only an amendment may change."""
@@ -80,7 +88,9 @@ class Rounds:
         digest, latest = frozen_digest(plan), self.latest(self.current)
         amended = [p.record for p in self.of_round(self.current) if isinstance(p.record, Amendment)]
         sanctioned = [*self.frozen(self.current), *amended]
-        same = [any(frozen_digest(record.plan) == digest for record in group) for group in (latest, sanctioned)]
+        same = [
+            any(frozen_digest(record.plan) == digest for record in group) for group in (latest, sanctioned)
+        ]
         if all(same):
             return []
         return differences((sanctioned if same[0] else latest)[-1].plan, plan)

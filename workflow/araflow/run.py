@@ -15,6 +15,17 @@ from araflow.wording import duration
 SECONDS_BETWEEN_PROGRESS_LINES = 5
 
 
+@dataclass(frozen=True)
+class Batched:
+    """Decorates an experiment that takes `(params, runs)`, seeds of one arm, and yields their metrics."""
+
+    many: Callable[[dict[str, Any], list["Run"]], Iterable[Mapping[str, Any]]]
+
+    def __call__(self, params: dict[str, Any], run: "Run") -> Mapping[str, Any]:
+        (metrics,) = self.many(params, [run])
+        return metrics
+
+
 @dataclass
 class Run:
     """One arm and seed of a stage. What is logged here goes into its record, and from there to the report."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from itertools import count, product
 from typing import Any
 
 from araflow.code import Code, find_code
@@ -22,9 +22,20 @@ class Schedule:
 
     @cached_property
     def runs(self) -> list[tuple[Setup, int]]:
-        """Seed by seed, so that a gate can be read as early as possible."""
-        each = setups(self.dossier.plan, self.stage)
-        return [(setup, seed) for seed in self.dossier.plan.stages[self.stage].seeds for setup in each]
+        """Seed by seed, so that a gate can be read early; but arm by arm where a job can batch seeds."""
+        each, seeds = setups(self.dossier.plan, self.stage), self.dossier.plan.stages[self.stage].seeds
+        if self.runs_per_job > 1:
+            return list(product(each, seeds))
+        return [(setup, seed) for seed in seeds for setup in each]
+
+    @property
+    def runs_per_job(self) -> int:
+        return self.dossier.plan.stages[self.stage].resources.runs_per_job or 1
+
+    def jobs(self, repeat: int) -> list[tuple[int, int]]:
+        """The first and last position of each job's runs."""
+        missing, size = self.missing(repeat), self.runs_per_job
+        return [(missing[at], missing[at : at + size][-1]) for at in range(0, len(missing), size)]
 
     @cached_property
     def code(self) -> Code:
@@ -34,8 +45,18 @@ class Schedule:
     def data(self) -> dict[str, str]:
         """An input that is not on this machine is taken as unchanged: only a run has to read it."""
         sources = self.dossier.plan.stages[self.stage].data
-        last = next((r.run.data for r in reversed(self.dossier.ledger_of(self.stage).results) if r.run.stage == self.stage), {})
-        return {name: digest_source(self.dossier.project, each) or last.get(name, "") for name, each in sources.items()}
+        last = next(
+            (
+                r.run.data
+                for r in reversed(self.dossier.ledger_of(self.stage).results)
+                if r.run.stage == self.stage
+            ),
+            {},
+        )
+        return {
+            name: digest_source(self.dossier.project, each) or last.get(name, "")
+            for name, each in sources.items()
+        }
 
     @cached_property
     def tuning(self) -> list["Schedule"]:
@@ -62,7 +83,7 @@ class Schedule:
         return [at for at, (setup, seed) in enumerate(self.runs) if (setup.digest, seed) not in done]
 
     def next_repeat(self) -> int:
-        """The first pass that is not complete, so that a repeat which was cut short is finished, not dropped."""
+        """The first pass that is not complete: a repeat that was cut short is finished, not dropped."""
         return next(repeat for repeat in count() if self.missing(repeat))
 
     def spec(self, at: int, repeat: int, launch: Launch) -> RunSpec:
@@ -83,7 +104,11 @@ class Schedule:
 
     def _inherited(self, setup: Setup) -> dict[str, Any]:
         """A second tuning stage may search a parameter again."""
-        return {key: value for key, value in (self.tuned or {}).get(setup.arm, {}).items() if key not in setup.point}
+        return {
+            key: value
+            for key, value in (self.tuned or {}).get(setup.arm, {}).items()
+            if key not in setup.point
+        }
 
     @cached_property
     def _passes(self) -> dict[int, dict[Slot, Result]]:
@@ -96,6 +121,10 @@ class Schedule:
         for slot, results in ledger.candidates(self.dossier.plan, self.stage).items():
             for result in results:
                 run = result.run
-                if (ledger.code_class(run.code), run.data, canonical_json(run.tuned)) == (code, self.data, tuned[run.setup]):
+                if (ledger.code_class(run.code), run.data, canonical_json(run.tuned)) == (
+                    code,
+                    self.data,
+                    tuned[run.setup],
+                ):
                     found.setdefault(run.repeat, {}).setdefault(slot, result)
         return found

@@ -11,7 +11,7 @@ from araflow.plan import Plan
 
 @dataclass(frozen=True)
 class Setup:
-    """One arm of a stage, at one grid point if the stage tunes. It runs once with each of the stage's seeds."""
+    """One arm of a stage, at one grid point if the stage tunes. It runs once with each seed."""
 
     arm: str
     point: dict[str, Any]

@@ -43,7 +43,11 @@ class Store:
 
     @property
     def folder(self) -> Path:
-        return self.project.scratch("rehearsals", self.claim) if self.rehearsal else self.project.evidence / self.claim
+        return (
+            self.project.scratch("rehearsals", self.claim)
+            if self.rehearsal
+            else self.project.evidence / self.claim
+        )
 
     def path_of(self, record: Record) -> Path:
         folder = self._attempts_folder(record.run) if isinstance(record, RunRecord) else self.folder
@@ -52,7 +56,10 @@ class Store:
     def append(self, record: R) -> R:
         record.time = datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
         fields = {"format": FORMAT, "kind": record.kind()} | record.model_dump(exclude_defaults=True)
-        lines = [f' "{name}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}' for name, value in fields.items()]
+        lines = [
+            f' "{name}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}'
+            for name, value in fields.items()
+        ]
         text = "{\n" + ",\n".join(lines) + "\n}\n"
         record.digest = digest_text(text.encode())
         replace_file(self.path_of(record), text, durably=True)
@@ -84,13 +91,17 @@ class Store:
             for path in fresh:
                 self._read_file(path, reading)
             records = reading.records
-            orphans = {p: digest for digest, record in records.items() for p in record.parents if p not in records}
+            orphans = {
+                p: digest for digest, record in records.items() for p in record.parents if p not in records
+            }
             if not orphans:
                 break
         for parent, child in orphans.items():
             name = f"*-{parent[:DIGITS_IN_NAME]}.json"
             if not any(name[1:] in fault for fault in reading.faults):
-                reading.faults.append(f"{self._shown(reading.files[child])}: its parent {name} has been removed")
+                reading.faults.append(
+                    f"{self._shown(reading.files[child])}: its parent {name} has been removed"
+                )
         return reading
 
     def _read_file(self, path: str, reading: Reading) -> None:
@@ -110,7 +121,9 @@ class Store:
             if record.claim != self.claim:
                 raise ValueError(f"it belongs to claim {record.claim}")
         except ValidationError:
-            reading.faults.append(f"{self._shown(path)}: not in record format {FORMAT}; is it from a newer araflow?")
+            reading.faults.append(
+                f"{self._shown(path)}: not in record format {FORMAT}; is it from a newer araflow?"
+            )
         except ValueError as error:
             reading.faults.append(f"{self._shown(path)}: {error}")
         else:
@@ -119,7 +132,11 @@ class Store:
 
     def _intact(self, reading: Reading) -> dict[str, Record]:
         if reading.faults:
-            mend = f"Delete {self._shown(str(self.folder))}" if self.rehearsal else "Restore it, from git or a copy"
+            mend = (
+                f"Delete {self._shown(str(self.folder))}"
+                if self.rehearsal
+                else "Restore it, from git or a copy"
+            )
             faults = listed((f"\n  {fault}" for fault in reading.faults), separator="")
             raise DamagedEvidence(f"The evidence for {self.claim} is damaged:{faults}\n{mend}.")
         return reading.records

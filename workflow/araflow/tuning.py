@@ -18,7 +18,9 @@ class Trial:
     """None if a seed's value is not a finite number, which can never win."""
 
 
-def ranked_trials(plan: Plan, stage_name: str, results: Mapping[Slot, Result]) -> dict[str, list[Trial]] | None:
+def ranked_trials(
+    plan: Plan, stage_name: str, results: Mapping[Slot, Result]
+) -> dict[str, list[Trial]] | None:
     """By arm, best first and ties in the order of the grid. None until every run has a result."""
     stage = plan.stages[stage_name]
     assert stage.tune

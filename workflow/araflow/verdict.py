@@ -49,14 +49,18 @@ class StageView:
 
     @cached_property
     def passes(self) -> list[JudgedPass]:
-        return [JudgedPass(each, self._judge(each.candidates)) for each in self.ledger.passes(self.candidates)]
+        return [
+            JudgedPass(each, self._judge(each.candidates)) for each in self.ledger.passes(self.candidates)
+        ]
 
     @property
     def newest(self) -> list[Judgement]:
         """Every complete pass with the newest code that has one; until there is one, the first results."""
         complete = [each for each in self.passes if each.complete]
         newest = [each for each in complete if each.of.version == complete[-1].of.version]
-        return [j for each in sorted(newest, key=lambda p: p.of.repeat) for j in each.judgements] or self.firsts
+        return [
+            j for each in sorted(newest, key=lambda p: p.of.repeat) for j in each.judgements
+        ] or self.firsts
 
     @property
     def decided(self) -> list[Judgement]:
@@ -148,7 +152,9 @@ def _stage_verdict(today: StageView, every_view: list[StageView]) -> Verdict:
 def _conclusions(registered: list[Judgement], everything: list[Judgement]) -> dict[str, Verdict]:
     """A conclusion that the frozen plan lacks or leaves open can be refuted later, but not supported."""
     found = {}
-    for name in dict.fromkeys(name for judgement in [*registered, *everything] for name in judgement.conclusions):
+    for name in dict.fromkeys(
+        name for judgement in [*registered, *everything] for name in judgement.conclusions
+    ):
         frozen = [judgement.conclusions.get(name, Verdict.OPEN) for judgement in registered]
         found[name] = weakest([*frozen, *(j.conclusions[name] for j in everything if name in j.conclusions)])
     first = next(iter(found))

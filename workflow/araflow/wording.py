@@ -25,9 +25,9 @@ def listed(items: Iterable[object], most: int = 10, separator: str = ", ") -> st
     return separator.join(names[:most]) + rest
 
 
-def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
+def unknown(kind: str, name: object, valid: Iterable[str], cutoff: float = 0.5) -> str:
     """Say that a name is not known, and which valid one is nearest."""
     names = list(valid)
-    nearest = difflib.get_close_matches(str(name), names, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(str(name), names, n=1, cutoff=cutoff)
     hint = f"did you mean '{nearest[0]}'?" if nearest else f"known: {listed(names) or 'none'}"
     return f"unknown {kind} '{name}'; {hint}"

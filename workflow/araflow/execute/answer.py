@@ -18,7 +18,9 @@ def read_answer(path: Path, root: Path) -> Any:
     if path.stat().st_size > RESULT_BYTES_LIMIT:
         raise InputError("its result is over the limit of 16 MB")
     try:
-        return _without_paths(json.loads(path.read_bytes(), object_pairs_hook=unique_keys), _own_folders(root))
+        return _without_paths(
+            json.loads(path.read_bytes(), object_pairs_hook=unique_keys), _own_folders(root)
+        )
     except (ValueError, RecursionError) as error:
         raise InputError(f"its result is not one JSON object: {error}") from error
 
@@ -39,7 +41,11 @@ def finite_or_null(value: Any) -> Any:
 
 def _own_folders(root: Path) -> list[tuple[re.Pattern[str], str]]:
     folders = {str(root): ".", str(Path.home()): "~"}
-    return [(re.compile(rf"(?<![\w/]){re.escape(path)}(?![\w.-])"), short) for path, short in folders.items() if path != "/"]
+    return [
+        (re.compile(rf"(?<![\w/]){re.escape(path)}(?![\w.-])"), short)
+        for path, short in folders.items()
+        if path != "/"
+    ]
 
 
 def _without_paths(value: Any, folders: list[tuple[re.Pattern[str], str]]) -> Any:

@@ -1,12 +1,14 @@
-"""Calls a `python` experiment. This process is the only one that loads the user's code."""
+"""Serves requests for a `python` experiment. This process is the only one that loads the user's code."""
 
 import json
+import resource
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from araflow.run import Run
+from araflow.run import Batched, Run
 
 
 def plain(value: Any) -> Any:
@@ -16,23 +18,41 @@ def plain(value: Any) -> Any:
     raise TypeError(f"a metric must be a number, boolean, string, list or dict, not a {type(value).__name__}")
 
 
-def main(request: dict[str, Any]) -> None:
-    run = Run(
-        arm=request["arm"],
-        seed=request["seed"],
-        dir=Path(request["dir"]),
-        cache_dir=Path(request["cache_dir"]),
-        data={name: Path(path) for name, path in request["data"].items()},
-        device=request["device"],
-    )
-    module, _, function = request["function"].partition(":")
+def serve(experiment: Callable[..., Any], request: dict[str, Any]) -> None:
+    runs = [
+        Run(
+            arm=request["arm"],
+            seed=each["seed"],
+            dir=Path(each["dir"]),
+            cache_dir=Path(request["cache_dir"]),
+            data={name: Path(path) for name, path in request["data"].items()},
+            device=request["device"],
+        )
+        for each in request["runs"]
+    ]
+    params = request["params"]
+    found = experiment.many(params, runs) if isinstance(experiment, Batched) else [experiment(params, *runs)]
+    for run, each, metrics in zip(runs, request["runs"], found, strict=True):
+        answer = {"metrics": metrics, "curves": run.curves, "heatmaps": run.heatmaps, "samples": run.samples}
+        answer |= {"device": str(run.device), "precision": run.precision and str(run.precision)}
+        unfinished = Path(each["out"]).with_suffix(".unfinished")
+        unfinished.write_text(json.dumps(answer, default=plain))
+        unfinished.replace(each["out"])
+
+
+def main(function: str, channel: int) -> None:
+    module, _, name = function.partition(":")
     sys.path.insert(0, str(Path.cwd()))
     del sys.argv[1:]
-    metrics = getattr(import_module(module), function)(request["params"], run)
-    logged = {"curves": run.curves, "heatmaps": run.heatmaps, "samples": run.samples}
-    answer = {"metrics": metrics, "device": str(run.device), "precision": run.precision and str(run.precision), **logged}
-    Path(request["out"]).write_text(json.dumps(answer, default=plain))
+    experiment = getattr(import_module(module), name)
+    with open(channel, "rb+", buffering=0) as runner:
+        while True:
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            runner.write(json.dumps({"batched": isinstance(experiment, Batched), "peak": peak}).encode())
+            if not (request := runner.readline()):
+                return
+            serve(experiment, json.loads(request))
 
 
 if __name__ == "__main__":
-    main(json.loads(Path(sys.argv[1]).read_text()))
+    main(sys.argv[1], int(sys.argv[2]))

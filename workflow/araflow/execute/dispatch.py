@@ -19,7 +19,6 @@ from araflow.register import launch, opened_for_writing
 from araflow.schedule import Schedule
 from araflow.setups import required_metrics
 from araflow.verdict import codes_of
-from araflow.wording import counted
 
 
 def dispatch(project: Project, claim_id: str, stage_name: str, repeat: int, tickets: Tickets) -> None:
@@ -48,8 +47,6 @@ def dispatch(project: Project, claim_id: str, stage_name: str, repeat: int, tick
         began=time.time(),
     )
     tickets.issue(orders, {at: schedule.spec(at, repeat, launched) for at in missing})
-    kind = "" if stage.counts else " (it does not count)"
-    print(f"{claim_id}: {counted(len(missing), 'run')} to do in stage {stage_name}{kind}")
     if stage.counts:
         _warn_of_standing_refutation(schedule)
 
@@ -58,8 +55,8 @@ def _warn_of_standing_refutation(schedule: Schedule) -> None:
     outcome = schedule.dossier.outcome
     if outcome.verdict is Verdict.NOT_SUPPORTED and schedule.code.digest not in codes_of([outcome.deciding]):
         print(
-            f"{schedule.dossier.id}: stage {outcome.deciding.stage} refuted the claim with other code, and these runs "
-            "cannot undo that. For a new verdict, first amend the plan so that every counting seed is new."
+            f"{schedule.dossier.id}: stage {outcome.deciding.stage} refuted the claim with other code, "
+            "and these runs cannot undo that. For a new verdict, first amend the plan to new seeds."
         )
 
 
@@ -73,7 +70,11 @@ def _search_path() -> str:
 def _versions(experiment: Experiment, libraries: set[str]) -> dict[str, str]:
     """Of another environment we know nothing, and record nothing."""
     versions = {ENGINE: version(ENGINE)}
-    program = shutil.which(template.words(experiment.command)[0], path=_search_path()) if experiment.command else sys.executable
+    program = (
+        shutil.which(template.words(experiment.command)[0], path=_search_path())
+        if experiment.command
+        else sys.executable
+    )
     if program and Path(program).absolute().parent == Path(sys.executable).parent:
         owners = packages_distributions() if libraries else {}
         names = sorted({name for library in libraries for name in owners.get(library, [])})

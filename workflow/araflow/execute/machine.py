@@ -29,12 +29,17 @@ def visible_gpus() -> dict[str, str]:
     installed: dict[str, str] = {}
     if shutil.which("nvidia-smi"):
         query = ["nvidia-smi", "--query-gpu=index,uuid,name", "--format=csv,noheader"]
-        rows = [line.split(", ", 2) for line in subprocess.run(query, capture_output=True, text=True).stdout.splitlines()]
+        rows = [
+            line.split(", ", 2)
+            for line in subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
+        ]
         installed = {key: row[2] for row in rows if len(row) == 3 for key in row[:2]}
     if VISIBLE_GPUS not in os.environ:
         return {key: name for key, name in installed.items() if key.isdigit()}
     chosen = (key.strip() for key in os.environ[VISIBLE_GPUS].split(","))
-    return {key: installed.get(key, "GPU") for key in chosen if key.startswith(("GPU-", "MIG-")) or key.isdigit()}
+    return {
+        key: installed.get(key, "GPU") for key in chosen if key.startswith(("GPU-", "MIG-")) or key.isdigit()
+    }
 
 
 @contextmanager

@@ -1,182 +1,178 @@
-"""One attempt at one run, from its start record to its result or crash. Each Snakemake job calls this."""
+"""One Snakemake job: takes its runs' locks and a GPU, and makes an attempt at each run."""
 
-import json
 import os
 import signal
 import sys
+from collections import deque
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from araflow import template
 from araflow.digests import digest_value
 from araflow.errors import InputError
-from araflow.execute.answer import file_mark, finite_or_null, read_answer
-from araflow.execute.machine import VISIBLE_GPUS, claimed_gpus, processor_name
-from araflow.execute.process import Exit, run_process, say
+from araflow.execute.attempt import Attempt
+from araflow.execute.machine import VISIBLE_GPUS, claimed_gpus
+from araflow.execute.process import Child, Pause, Signals, say
 from araflow.execute.tickets import Orders, Tickets
-from araflow.fingerprint import digest_file, digest_path, files_in
-from araflow.ledger import heads
+from araflow.execute.worker import Worker
+from araflow.fingerprint import digest_path
 from araflow.locks import locked
-from araflow.metrics import PEAK_MEMORY, SECONDS, flatten
 from araflow.project import Project
-from araflow.records import Crash, Environment, Result, RunSpec, Start
-from araflow.store import Store
-from araflow.wording import duration
-
-CHECKPOINT_SUFFIXES = {".safetensors", ".pt", ".pth", ".ckpt", ".bin", ".npz", ".keras"}
-MOST_CHECKPOINTS = 50
-
-
-class Crashed(Exception):
-    """The run failed in a way that the next one might not. An InputError stops the whole stage instead."""
+from araflow.wording import duration, listed
 
 
 @dataclass
-class Attempt:
+class Job:
     project: Project
     tickets: Tickets
     orders: Orders
-    run: RunSpec
     threads: int
+    gpus: dict[str, str]
+    locks: list[int]
+    signals: Signals = field(default_factory=Signals)
 
-    @property
-    def label(self) -> str:
-        return f"{self.orders.claim} {self.run.stage} {self.run.arm} seed {self.run.seed}"
+    def run_commands(self, attempts: list[Attempt]) -> None:
+        for attempt in attempts:
+            # Several runs may write the same result file, and then take turns.
+            with locked(self.project.scratch("locks", digest_value(str(attempt.answer_file)))) as turn:
+                if not self._may_go_on():
+                    return
+                self._begin([attempt], attempt.label)
+                command = template.words(self.orders.experiment.command or "")
+                words = [template.fill(word, attempt.values) for word in command]
+                try:
+                    child = self._spawn(attempt.env, words, [turn])
+                except (OSError, ValueError) as error:
+                    reason = f"cannot start '{Path(words[0]).name}': {getattr(error, 'strerror', error)}"
+                    self._stop(attempt, reason, 0, attempt.log)
+                else:
+                    ended = child.follow(attempt.log, attempt.label)
+                    self._end(attempt, ended, attempt.log, self._failure(ended))
 
-    @cached_property
-    def home(self) -> Path:
-        run = self.run
-        return self.project.scratch("runs", self.orders.claim, run.stage, f"{run.arm}-{run.seed}-{run.key[:12]}")
+    def run_functions(self, attempts: list[Attempt]) -> None:
+        """One process serves them all, and is replaced when it dies or a run needs other variables."""
+        queue = deque(attempts)
+        while queue and self._may_go_on():
+            first = queue[0]
+            worker = Worker(
+                self.orders.experiment.python or "", partial(self._spawn, first.env), first.log, first.label
+            )
+            self._serve(worker, queue)
+            while worker.alive and queue and queue[0].env == first.env and self._may_go_on():
+                self._serve(worker, queue)
+            worker.close()
 
-    @cached_property
-    def values(self) -> dict[str, Any]:
-        own = {"arm": self.run.arm, "seed": self.run.seed, "dir": str(self.home / "dir"), "out": str(self.home / "out.json")}
-        data = {f"data.{name}": str(path) for name, path in self.orders.data.items()}
-        return self.run.params | self.run.tuned | own | data
+    def _serve(self, worker: Worker, queue: deque[Attempt]) -> None:
+        """Seeds of one arm go together if the experiment can take them so."""
+        batch = [first := queue.popleft()]
+        while (
+            worker.batched
+            and not first.alone
+            and queue
+            and (queue[0].run.setup, queue[0].env) == (first.run.setup, first.env)
+        ):
+            batch.append(queue.popleft())
+        label = (
+            first.label
+            if len(batch) == 1
+            else f"{first.label.rpartition(' ')[0]}s {listed(a.run.seed for a in batch)}"
+        )
+        self._begin(batch, label)
+        request = {
+            "arm": first.run.arm,
+            "params": first.run.params | first.run.tuned,
+            "data": {name: str(path) for name, path in self.orders.data.items()},
+            "cache_dir": str(
+                self.project.scratch("cache", digest_value([first.run.code, first.run.data])[:16])
+            ),
+            "device": "cuda" if self.gpus else "cpu",
+            "runs": [{name: attempt.values[name] for name in ("seed", "dir", "out")} for attempt in batch],
+        }
+        ended = worker.ask(request, first.log, label)
+        share, again = replace(ended, seconds=ended.seconds / len(batch)), []
+        for attempt in batch:
+            failure = None if attempt.answered and not self.signals.received else self._failure(ended)
+            if failure and batch[1:] and not self.signals.received:
+                attempt.record_crash(f"{failure}, in a batch of {len(batch)} seeds", share.seconds, first.log)
+                again.append(replace(attempt, alone=True))
+            else:
+                self._end(attempt, share, first.log, failure, len(batch) - 1)
+        queue.extendleft(reversed(again))
 
-    @cached_property
-    def answer_file(self) -> Path:
-        return self.project.root / template.fill(self.orders.experiment.result or "{out}", self.values)
+    def _spawn(self, variables: dict[str, str], words: list[str], keep: Sequence[int]) -> Child:
+        env = os.environ | {"PATH": self.orders.search_path, "PYTHONUNBUFFERED": "1"}
+        if self.gpus or self.orders.gpus == 0:
+            env[VISIBLE_GPUS] = ",".join(self.gpus)
+        return Child(words, self.project.root, env | variables, [*self.locks, *keep], self.signals)
 
-    def make(self) -> None:
-        store = Store(self.project, self.orders.claim, self.orders.rehearsal)
-        with ExitStack() as held:
-            locks = [held.enter_context(locked(self.home / "lock"))]
-            if not self.answer_file.is_relative_to(self.home):  # other runs may write the same file
-                locks.append(held.enter_context(locked(self.project.scratch("locks", digest_value(str(self.answer_file))))))
-            gpus, gpu_locks = held.enter_context(claimed_gpus(self.orders.gpus))
-            earlier = store.attempts(self.run)
-            if any(isinstance(record, Result) and record.run.key == self.run.key for record in earlier.values()):
-                say(f"{self.label}: done by another command; {self.tickets.count_one(self.orders)}")
-            elif not self.tickets.stopped() and self._inputs_unchanged():
-                parents = [self.run.launch, *heads(earlier)]
-                start = store.append(Start(claim=self.orders.claim, parents=parents, run=self.run))
-                say(f"{self.label}: started")
-                end = store.append(self._execute(start, gpus, locks + gpu_locks))
-                say(f"{self.label}: {self._summary(start, end)}; {self.tickets.count_one(self.orders)}")
-
-    def _inputs_unchanged(self) -> bool:
+    def _may_go_on(self) -> bool:
         for path, digest in self.orders.inputs.items():
             if not path.exists() or digest_path(self.project, path) != digest:
-                self.tickets.stop(f"{os.path.relpath(path, self.project.root)} changed while the stage was running")
-                return False
-        return True
+                self.tickets.stop(
+                    f"{os.path.relpath(path, self.project.root)} changed while the stage was running"
+                )
+        return not (self.signals.received or self.tickets.stopped())
 
-    def _log(self, start: Start) -> Path:
-        return self.home / f"{start.digest[:12]}.log"
+    def _begin(self, batch: list[Attempt], label: str) -> None:
+        for attempt in batch:
+            attempt.begin()
+        say(f"{label}: started")
 
-    def _summary(self, start: Start, end: Result | Crash) -> str:
-        if isinstance(end, Crash):
-            return f"CRASHED, {end.reason} (log: {os.path.relpath(self._log(start), self.project.root)})"
-        return f"done in {duration(end.seconds or 0)}"
+    def _failure(self, ended: Pause) -> str | None:
+        """After a signal a script may save what it has and exit with 0, half trained."""
+        if number := self.signals.received or max(0, -(ended.status or 0)):
+            return f"ended by signal {number} ({signal.strsignal(number)})"
+        return f"exit status {ended.status}" if ended.status else None
 
-    def _execute(self, start: Start, gpus: dict[str, str], locks: list[int]) -> Result | Crash:
-        Path(self.values["dir"]).mkdir(exist_ok=True)
-        Path(self.values["out"]).unlink(missing_ok=True)
-        log, stale = self._log(start), file_mark(self.answer_file)
-        log.touch()
-        common: dict[str, Any] = {"claim": start.claim, "parents": [start.digest], "run": self.run, "seconds": 0}
+    def _end(
+        self, attempt: Attempt, ended: Pause, log: Path, failure: str | None, companions: int = 0
+    ) -> None:
+        if failure:
+            self._crash(attempt, failure, ended.seconds, log)
+            return
         try:
-            ended = self._run_child(gpus, locks, log)
-            common |= {"seconds": ended.seconds, "files": {"log": digest_file(log)}}
-            self._require_success(ended)
-            if file_mark(self.answer_file) in (None, stale):
-                raise InputError(f"it exited without writing {self.orders.experiment.result or '{out}'}")
-            common["files"] |= self._checkpoints()
-            return Result(**common, **self._findings(gpus), peak_memory_mb=ended.peak_memory_mb)
-        except (Crashed, InputError) as error:
-            if isinstance(error, InputError):
-                self.tickets.stop(f"{self.run.arm}, seed {self.run.seed}: {error}")
-            return Crash(**common, reason=str(error))
-
-    def _run_child(self, gpus: dict[str, str], locks: list[int], log: Path) -> Exit:
-        experiment = self.orders.experiment
-        env = os.environ | {"PATH": self.orders.search_path, "PYTHONUNBUFFERED": "1"}
-        if gpus or self.orders.gpus == 0:
-            env[VISIBLE_GPUS] = ",".join(gpus)
-        env |= {name: template.fill(template.text(value), self.values) for name, value in experiment.env.items()}
-        if experiment.command:
-            words = [template.fill(word, self.values) for word in template.words(experiment.command)]
+            attempt.record_result(ended, log, self.gpus, self.threads, companions)
+        except InputError as error:
+            self._stop(attempt, str(error), ended.seconds, log)
         else:
-            words = [sys.executable, "-P", "-m", "araflow.execute.child", str(self._request(gpus))]
-        try:
-            return run_process(words, folder=self.project.root, env=env, locks=locks, log=log, label=self.label)
-        except (OSError, ValueError) as error:
-            raise InputError(f"cannot start '{Path(words[0]).name}': {getattr(error, 'strerror', error)}") from error
+            say(f"{attempt.label}: done in {duration(ended.seconds)}; {self.tickets.count_one(self.orders)}")
 
-    def _request(self, gpus: dict[str, str]) -> Path:
-        request = {name: self.values[name] for name in ("arm", "seed", "dir", "out")} | {
-            "function": self.orders.experiment.python,
-            "params": self.run.params | self.run.tuned,
-            "data": {name: str(path) for name, path in self.orders.data.items()},
-            "cache_dir": str(self.project.scratch("cache", digest_value([self.run.code, self.run.data])[:16])),
-            "device": "cuda" if gpus else "cpu",
-        }
-        (self.home / "request.json").write_text(json.dumps(request))
-        return self.home / "request.json"
+    def _stop(self, attempt: Attempt, reason: str, seconds: float, log: Path) -> None:
+        """A crash that every other run would repeat."""
+        self.tickets.stop(f"{attempt.run.arm}, seed {attempt.run.seed}: {reason}")
+        self._crash(attempt, reason, seconds, log)
 
-    def _require_success(self, ended: Exit) -> None:
-        if ended.stopped_by or ended.status < 0:
-            number = ended.stopped_by or -ended.status
-            raise Crashed(f"ended by signal {number} ({signal.strsignal(number)})")
-        if ended.status:
-            raise Crashed(f"exit status {ended.status}")
+    def _crash(self, attempt: Attempt, reason: str, seconds: float, log: Path) -> None:
+        attempt.record_crash(reason, seconds, log)
+        where = f" (log: {os.path.relpath(log, self.project.root)})" if log.exists() else ""
+        say(f"{attempt.label}: CRASHED, {reason}{where}; {self.tickets.count_one(self.orders)}")
 
-    def _checkpoints(self) -> dict[str, str]:
-        folder = Path(self.values["dir"])
-        files = [file for file in files_in(folder) if file.suffix in CHECKPOINT_SUFFIXES and file.is_file()]
-        return {file.relative_to(folder).as_posix(): digest_file(file) for file in files[-MOST_CHECKPOINTS:]}
 
-    def _findings(self, gpus: dict[str, str]) -> dict[str, Any]:
-        answer = read_answer(self.answer_file, self.project.root)
-        if self.orders.experiment.command:
-            answer = {"metrics": answer, "device": "cuda" if gpus else "cpu"}
-        if not isinstance(answer["metrics"], dict):
-            raise InputError(f"its metrics must be one object of names and values, not {json.dumps(answer['metrics'])[:40]}")
-        metrics = flatten(answer["metrics"])
-        for need in self.orders.needs[self.run.arm]:
-            if problem := need.problem(metrics | {SECONDS: 0, PEAK_MEMORY: 0}):
-                raise InputError(problem)
-        on_gpu = gpus and answer["device"] != "cpu"
-        environment = Environment(
-            device=answer["device"],
-            hardware=", ".join(gpus.values()) if on_gpu else processor_name(),
-            precision=answer.get("precision"),
-            threads=self.threads,
-            versions=self.orders.versions,
-        )
-        logged = {name: finite_or_null(answer.get(name, [])) for name in ("curves", "heatmaps", "samples")}
-        return {"metrics": metrics, "environment": environment, **logged}
+def run_job(project: Project, tickets: Tickets, positions: list[int], threads: int) -> None:
+    runs = [] if tickets.stopped() else tickets.runs(positions)
+    if not runs:
+        return
+    orders = tickets.orders()
+    attempts = [Attempt(project, orders, run) for run in runs]
+    with ExitStack() as held:
+        # In one order everywhere, so that two commands cannot each hold what the other waits for.
+        locks = [held.enter_context(locked(home / "lock")) for home in sorted(each.home for each in attempts)]
+        for attempt in [each for each in attempts if each.has_result()]:
+            say(f"{attempt.label}: done by another command; {tickets.count_one(orders)}")
+            attempts.remove(attempt)
+        gpus, gpu_locks = held.enter_context(claimed_gpus(orders.gpus if attempts else 0))
+        job = Job(project, tickets, orders, threads, gpus, locks + gpu_locks)
+        (job.run_commands if orders.experiment.command else job.run_functions)(attempts)
 
 
 def main(marker: Path, threads: int) -> None:
     """Exits with 0 after a crash too: Snakemake would not make the report after a failed job."""
-    tickets = Tickets(marker.parent)
-    if not tickets.stopped() and (taken := tickets.take(int(marker.stem))):
-        Attempt(Project(Path.cwd()), tickets, *taken, threads).make()
+    first, last = map(int, marker.stem.split("-"))
+    run_job(Project(Path.cwd()), Tickets(marker.parent), list(range(first, last + 1)), threads)
+    marker.touch()
 
 
 if __name__ == "__main__":

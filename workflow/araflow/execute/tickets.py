@@ -37,13 +37,13 @@ class Tickets:
         for at, run in runs.items():
             (self.folder / f"{at}.json").write_text(run.model_dump_json(), encoding="utf-8")
 
-    def take(self, at: int) -> tuple[Orders, RunSpec] | None:
-        """None if the run was found to have a result."""
-        file = self.folder / f"{at}.json"
-        if not file.exists():
-            return None
-        orders = Orders.model_validate_json((self.folder / "orders.json").read_bytes())
-        return orders, RunSpec.model_validate_json(file.read_bytes())
+    def orders(self) -> Orders:
+        return Orders.model_validate_json((self.folder / "orders.json").read_bytes())
+
+    def runs(self, positions: list[int]) -> list[RunSpec]:
+        """A run that was found to have a result has no ticket."""
+        files = [self.folder / f"{at}.json" for at in positions]
+        return [RunSpec.model_validate_json(file.read_bytes()) for file in files if file.exists()]
 
     def stop(self, reason: str) -> None:
         """Tell the jobs that have not begun to spend no time."""
@@ -59,4 +59,6 @@ class Tickets:
             tally.write(b".")
             over = tally.tell()
         left = (time.time() - orders.began) * (orders.runs - over) / over
-        return f"{over} of {orders.runs} runs" + (f", about {duration(left)} left" if over < orders.runs else "")
+        return f"{over} of {orders.runs} runs" + (
+            f", about {duration(left)} left" if over < orders.runs else ""
+        )

@@ -56,7 +56,9 @@ def parse(text: str) -> Node:
         ) from error
     quoted = (str(part.value) for part in ast.walk(syntax) if isinstance(part, ast.Constant))
     if source.count("#") > "".join(quoted).count("#"):
-        raise InputError("a # inside an expression would hide the rest of it; put the comment on its own line")
+        raise InputError(
+            "a # inside an expression would hide the rest of it; put the comment on its own line"
+        )
     return _convert(syntax, source, 0)
 
 

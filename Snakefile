@@ -1,0 +1,9 @@
+import araflow
+
+
+include: araflow.RULES
+
+
+rule all:
+    input:
+        "reports/README.md",

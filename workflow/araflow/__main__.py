@@ -1,0 +1,3 @@
+from araflow.cli import main
+
+main(prog_name="araflow")

@@ -1,0 +1,142 @@
+"""One try at one run: its folders, its start record, and its result or crash."""
+
+import json
+import secrets
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from araflow import template
+from araflow.errors import InputError
+from araflow.execute.answer import file_mark, finite_or_null, read_answer
+from araflow.execute.machine import processor_name
+from araflow.execute.process import Pause
+from araflow.execute.tickets import Orders
+from araflow.fingerprint import digest_file, files_in
+from araflow.ledger import heads
+from araflow.metrics import PEAK_MEMORY, SECONDS, flatten
+from araflow.project import Project
+from araflow.records import Crash, Environment, Result, RunSpec, Start
+from araflow.store import Store
+
+CHECKPOINT_SUFFIXES = {".safetensors", ".pt", ".pth", ".ckpt", ".bin", ".npz", ".keras"}
+MOST_CHECKPOINTS = 50
+
+
+@dataclass
+class Attempt:
+    project: Project
+    orders: Orders
+    run: RunSpec
+    alone: bool = False
+    """It has crashed in company, so it gets none."""
+
+    @property
+    def store(self) -> Store:
+        return Store(self.project, self.orders.claim, self.orders.rehearsal)
+
+    @property
+    def label(self) -> str:
+        return f"{self.orders.claim} {self.run.stage} {self.run.arm} seed {self.run.seed}"
+
+    @cached_property
+    def home(self) -> Path:
+        name = f"{self.run.arm}-{self.run.seed}-{self.run.key[:12]}"
+        return self.project.scratch("runs", self.orders.claim, self.run.stage, name)
+
+    @cached_property
+    def log(self) -> Path:
+        return self.home / f"{secrets.token_hex(4)}.log"
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """For the placeholders."""
+        own = {"arm": self.run.arm, "seed": self.run.seed}
+        paths = {"dir": self.home / "dir", "out": self.home / "out.json"}
+        paths |= {f"data.{name}": path for name, path in self.orders.data.items()}
+        return self.run.params | self.run.tuned | own | {name: str(path) for name, path in paths.items()}
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        variables = self.orders.experiment.env
+        return {name: template.fill(template.text(value), self.values) for name, value in variables.items()}
+
+    @cached_property
+    def answer_file(self) -> Path:
+        return self.project.root / template.fill(self.orders.experiment.result or "{out}", self.values)
+
+    def has_result(self) -> bool:
+        earlier = self.store.attempts(self.run).values()
+        return any(isinstance(record, Result) and record.run.key == self.run.key for record in earlier)
+
+    def begin(self) -> None:
+        Path(self.values["dir"]).mkdir(exist_ok=True)
+        Path(self.values["out"]).unlink(missing_ok=True)
+        self._stale = file_mark(self.answer_file)
+        parents = [self.run.launch, *heads(self.store.attempts(self.run))]
+        self._start = self.store.append(Start(claim=self.orders.claim, parents=parents, run=self.run))
+
+    @property
+    def answered(self) -> bool:
+        """A file left from an earlier run is no answer."""
+        return file_mark(self.answer_file) not in (None, self._stale)
+
+    def record_crash(self, reason: str, seconds: float, log: Path) -> None:
+        self.store.append(Crash(**self._ending(seconds, log), reason=reason))
+
+    def record_result(
+        self, ended: Pause, log: Path, gpus: dict[str, str], threads: int, companions: int
+    ) -> None:
+        """Raises InputError if the answer will not do."""
+        answer = self._answer("cuda" if gpus else "cpu")
+        environment = Environment(
+            device=answer["device"],
+            hardware=", ".join(gpus.values()) if gpus and answer["device"] != "cpu" else processor_name(),
+            precision=answer.get("precision"),
+            threads=threads,
+            versions=self.orders.versions,
+        )
+        ending = self._ending(ended.seconds, log)
+        ending["files"] |= self._checkpoints()
+        self.store.append(
+            Result(
+                **ending,
+                **{name: finite_or_null(answer.get(name, [])) for name in ("curves", "heatmaps", "samples")},
+                metrics=answer["metrics"],
+                environment=environment,
+                peak_memory_mb=round(ended.peak_memory_mb, 1),
+                companions=companions,
+            )
+        )
+
+    def _ending(self, seconds: float, log: Path) -> dict[str, Any]:
+        files = {"log": digest_file(log)} if log.exists() else {}
+        parents = [self._start.digest]
+        return {
+            "claim": self.orders.claim,
+            "parents": parents,
+            "run": self.run,
+            "seconds": round(seconds, 3),
+            "files": files,
+        }
+
+    def _checkpoints(self) -> dict[str, str]:
+        folder = Path(self.values["dir"])
+        files = [file for file in files_in(folder) if file.suffix in CHECKPOINT_SUFFIXES and file.is_file()]
+        return {file.relative_to(folder).as_posix(): digest_file(file) for file in files[-MOST_CHECKPOINTS:]}
+
+    def _answer(self, device: str) -> dict[str, Any]:
+        if not self.answered:
+            raise InputError(f"it exited without writing {self.orders.experiment.result or '{out}'}")
+        answer = read_answer(self.answer_file, self.project.root)
+        if self.orders.experiment.command:
+            answer = {"metrics": answer, "device": device}
+        if not isinstance(answer["metrics"], dict):
+            given = json.dumps(answer["metrics"])[:40]
+            raise InputError(f"its metrics must be one object of names and values, not {given}")
+        metrics = flatten(answer["metrics"])
+        for need in self.orders.needs[self.run.arm]:
+            if problem := need.problem(metrics | {SECONDS: 0, PEAK_MEMORY: 0}):
+                raise InputError(problem)
+        return answer | {"metrics": metrics}

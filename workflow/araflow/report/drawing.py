@@ -1,0 +1,184 @@
+"""Draws figures as SVG, the same bytes each time."""
+
+import io
+import math
+import textwrap
+import warnings
+from collections import defaultdict
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.ticker import MaxNLocator
+
+from araflow.report.figures import Figure
+from araflow.report.findings import Json
+from araflow.report.phrases import number, printable
+
+STYLE: Any = {
+    "svg.hashsalt": "araflow",
+    "svg.fonttype": "none",  # text stays text, so the viewer's fonts show any script
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+HOLDS, FAILS, INK = "#1b7837", "#c0392b", "#222222"
+WIDTH = 8.5
+MOST_DOTS = 200
+MOST_STRIPS = 40
+SPAN_FOR_LOG_SCALE = 1e3
+
+
+def draw(figure: Figure) -> str:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        kind = figure.content["kind"]
+        canvas = {"gates": _gates, "heatmap": _heatmap}.get(kind, _plot)(figure)
+        svg = io.StringIO()
+        canvas.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return printable(svg.getvalue())
+
+
+def _gates(figure: Figure) -> Canvas:
+    strips = figure.content["strips"][:MOST_STRIPS]
+    columns = 1 if len(strips) < 4 else 2
+    rows = math.ceil(len(strips) / columns)
+    canvas = Canvas(figsize=(WIDTH, 0.95 * rows + 0.4), layout="constrained")
+    canvas.supxlabel(
+        "Dots: seeds (crosses fail). Bar: mean and 95% interval. Shaded: the side that passes.", fontsize=8
+    )
+    for at, strip in enumerate(strips, start=1):
+        _strip(canvas.add_subplot(rows, columns, at), strip, 130 // columns)
+    return canvas
+
+
+def _strip(axes: Axes, strip: Json, characters: int) -> None:
+    compared, threshold, operator = strip["compared"], strip["threshold"], strip["operator"]
+    dots = sorted((value, strip["holds"][seed]) for seed, value in compared["values"].items())
+    dots = [dots[at] for at in sorted({round(at) for at in np.linspace(0, len(dots) - 1, MOST_DOTS)})]
+    heights = np.linspace(0.45, 0.85, len(dots)) if dots[1:] else [0.6]
+    for holds, colour, marker in ((True, HOLDS, "o"), (False, FAILS, "X")):
+        chosen = [
+            (value, height) for (value, held), height in zip(dots, heights, strict=True) if held == holds
+        ]
+        axes.plot([x for x, _ in chosen], [y for _, y in chosen], marker, color=colour, markersize=5)
+    if compared["interval"]:
+        axes.plot(compared["interval"], [0.2, 0.2], color=INK, linewidth=1.2)
+        axes.plot(compared["mean"], 0.2, "|", color=INK, markersize=8)
+    axes.axvline(threshold, color=INK, linestyle="--", linewidth=1)
+    axes.margins(x=0.1)
+    low, high = axes.get_xlim()
+    if operator[0] in "<>":
+        axes.axvspan(
+            *((low, threshold) if operator[0] == "<" else (threshold, high)),
+            color=HOLDS,
+            alpha=0.1,
+            linewidth=0,
+        )
+    axes.set(xlim=(low, high), ylim=(0, 1), yticks=[])
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_formatter(lambda value, _: number(float(value), 6))
+    axes.spines["left"].set_visible(False)
+    quantity = (
+        strip["quantity"]
+        if len(strip["quantity"]) <= characters - 10
+        else strip["quantity"][: characters - 11] + "…"
+    )
+    title = f"{strip['gate']}: {strip['result']}\n{quantity} {operator} {number(threshold)}"
+    axes.set_title(title, loc="left", fontsize=8, color=INK if strip["result"] == "PASS" else FAILS)
+
+
+def _plot(figure: Figure) -> Canvas:
+    curves, kind = figure.content["curves"], figure.content["kind"]
+    canvas = Canvas(figsize=(WIDTH, 3.4), layout="constrained")
+    axes = canvas.add_subplot()
+    several_arms = len({curve["arm"] for curve in curves}) > 1
+    groups = defaultdict(list)
+    for curve in curves:
+        name = [curve["arm"]] if several_arms or not curve["series"] else []
+        groups[", ".join(filter(None, [*name, curve["series"]]))].append(curve)
+    handles = _bars(axes, groups) if kind == "bars" else _lines(axes, groups, joined=kind == "line")
+    values = [value for curve in curves for value in curve["y"] if value is not None]
+    positive = [value for value in values if value > 0]
+    if (
+        kind == "line"
+        and positive
+        and min(values) >= 0
+        and max(positive) > SPAN_FOR_LOG_SCALE * min(positive)
+    ):
+        axes.set_yscale("log", nonpositive="mask")
+        axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
+    axes.set(xlabel=curves[0]["x_label"], ylabel=curves[0]["y_label"])
+    axes.set_title(textwrap.fill(figure.title, 90), loc="left")
+    axes.legend(handles, list(groups), loc="upper left", bbox_to_anchor=(1, 1))
+    return canvas
+
+
+def _lines(axes: Axes, groups: dict[str, list[Json]], *, joined: bool) -> list[Any]:
+    """One line for each seed."""
+    handles = []
+    named = any(isinstance(x, str) for curves in groups.values() for curve in curves for x in curve["x"])
+    for at, curves in enumerate(groups.values()):
+        for curve in curves:
+            across = list(map(number, curve["x"])) if named else np.array(curve["x"], dtype=float)
+            style = ("-" if at < 10 else "--") + ("o" if len(across) < 15 else "") if joined else "o"
+            up = np.array(curve["y"], dtype=float)
+            (line,) = axes.plot(across, up, style, color=f"C{at}", alpha=0.75, linewidth=1.1, markersize=3)
+        handles.append(line)
+    if not named and all(
+        x is None or x == int(x) for curves in groups.values() for c in curves for x in c["x"]
+    ):
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return handles
+
+
+def _bars(axes: Axes, groups: dict[str, list[Json]]) -> list[Any]:
+    """The mean over seeds, with a dot for each."""
+    labels = list(dict.fromkeys(x for curves in groups.values() for curve in curves for x in curve["x"]))
+    width, handles = 0.8 / len(groups), []
+    for at, curves in enumerate(groups.values()):
+        values = defaultdict(list)
+        for curve in curves:
+            for x, y in zip(curve["x"], curve["y"], strict=True):
+                values[labels.index(x) - 0.4 + width * (at + 0.5)].append(math.nan if y is None else y)
+        handles.append(
+            axes.bar(list(values), [np.mean(each) for each in values.values()], width, color=f"C{at}")
+        )
+        if curves[1:]:
+            dots = [(x, y) for x, each in values.items() for y in each]
+            axes.plot([x for x, _ in dots], [y for _, y in dots], ".", color=INK, markersize=3)
+    _label_columns(axes, np.arange(len(labels)), list(map(number, labels)))
+    return handles
+
+
+def _heatmap(figure: Figure) -> Canvas:
+    rows, columns = figure.content["rows"], figure.content["columns"]
+    canvas = Canvas(figsize=(WIDTH, min(9, 1.5 + 0.35 * len(rows))), layout="constrained")
+    axes = canvas.add_subplot()
+    values = [value for row in rows.values() for value in row if value is not None] or [0]
+    scale: Any = matplotlib.cm.ScalarMappable(
+        matplotlib.colors.Normalize(min(0, *values), max(values)), "Blues"
+    )
+    for at, row in enumerate(filter(None, rows.values())):
+        edges, cells = np.linspace(0, 1, len(row) + 1), np.array([row], dtype=float)
+        axes.pcolormesh(
+            edges, [at, at + 1], cells, norm=scale.norm, cmap=scale.cmap, edgecolors="#bbbbbb", linewidth=0.4
+        )
+    axes.set(xlim=(0, 1), ylim=(max(1, len(rows)), 0))
+    axes.set_yticks(np.arange(len(rows)) + 0.5, list(rows))
+    _label_columns(axes, (np.arange(len(columns)) + 0.5) / max(1, len(columns)), columns)
+    axes.set_title(textwrap.fill(figure.title, 90), loc="left")
+    canvas.colorbar(scale, ax=axes)
+    return canvas
+
+
+def _label_columns(axes: Axes, places: Any, labels: list[str]) -> None:
+    crowded = len(labels) * max(map(len, labels), default=0) > 80
+    slanted: Json = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    axes.set_xticks(places, labels, **slanted)

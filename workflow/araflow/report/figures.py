@@ -1,0 +1,76 @@
+"""What each figure shows, as plain data. An SVG is sealed with that data, and only drawn when stale."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from araflow.conclusions import Judgement
+from araflow.digests import digest_value
+from araflow.report.findings import Json, first_seed, in_plan_order
+
+MOST_FIGURES = 24
+MOST_SEEDS_DRAWN = 20
+_SEAL = re.compile(r"<!-- sealed (\w+) -->\n\Z")
+
+
+@dataclass(frozen=True)
+class Figure:
+    section: str
+    title: str
+    link: str
+    """Relative to reports/."""
+    content: Json
+
+    def seal(self, svg: str) -> str:
+        return f"{svg}<!-- sealed {digest_value([self.title, self.content, svg])} -->\n"
+
+    def is_current(self, path: Path) -> bool:
+        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        return text == self.seal(_SEAL.sub("", text))
+
+
+def figures(judgement: Judgement, found: Json, prefix: str) -> list[Figure]:
+    results = in_plan_order(judgement)
+    drawn = set(judgement.plan.stages[judgement.stage].seeds[:MOST_SEEDS_DRAWN])
+    plots: dict[tuple[str, str], list[Json]] = {}
+    for result in results:
+        for curve in result.curves if result.run.seed in drawn else []:
+            plots.setdefault((curve.title, curve.kind), []).append(
+                curve.model_dump() | {"arm": result.run.arm}
+            )
+    contents = [(title, {"kind": kind, "curves": curves}) for (title, kind), curves in plots.items()]
+    contents += [
+        (
+            f"{heatmap.title} ({result.run.arm}, seed {result.run.seed})",
+            {"kind": "heatmap", **heatmap.model_dump()},
+        )
+        for result in first_seed(results)
+        for heatmap in result.heatmaps
+    ]
+    made = [
+        Figure("curves", title, f"{prefix}{at}-{_slug(title)}.svg", content)
+        for at, (title, content) in enumerate(contents[:MOST_FIGURES], start=1)
+    ]
+    if strips := _strips(found["gates"]):
+        title = "Each gate's seeds against its threshold"
+        made.insert(0, Figure("gates", title, f"{prefix}gates.svg", {"kind": "gates", "strips": strips}))
+    return made
+
+
+def _strips(gates: Json) -> list[Json]:
+    return [
+        {"gate": name, "result": gate["result"]}
+        | {key: clause[key] for key in ("quantity", "operator", "threshold", "compared", "holds")}
+        for name, gate in gates.items()
+        for clause in gate["clauses"]
+        if type(clause["threshold"]) in (int, float) and clause["compared"]["mean"] is not None
+    ]
+
+
+def _slug(title: str) -> str:
+    return "-".join(re.findall("[a-z0-9]+", title.lower()))[:40].strip("-") or "figure"
+
+
+def is_sealed(path: Path) -> bool:
+    """Whether we drew it, as opposed to a picture that the user keeps in the same folder."""
+    return bool(_SEAL.search(path.read_text(encoding="utf-8", errors="replace")))

@@ -1,0 +1,92 @@
+"""Writes reports and the index, and finds those that are stale."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from araflow.dossier import Dossier
+from araflow.locks import locked
+from araflow.project import Project, replace_file
+from araflow.report.figures import Figure, figures, is_sealed
+from araflow.report.findings import Json
+from araflow.report.markdown import render, without_local
+from araflow.report.summary import LOCAL, as_json, brief_or_problem, rehearsed, summarise
+
+
+@dataclass(frozen=True)
+class Report:
+    summary: Json
+    markdown: str
+    figures: dict[str | None, list[Figure]]
+    """Under None those of the verdict; under its name those of a rehearsal, while nothing has counted."""
+
+
+def build_report(dossier: Dossier) -> Report:
+    summary = summarise(dossier)
+    drawn: dict[str | None, list[Figure]] = {
+        None: figures(dossier.outcome.deciding, summary, f"{dossier.id}/")
+    }
+    if not summary["runs_done"]:
+        for name, judgement in rehearsed(dossier).items():
+            drawn[name] = figures(
+                judgement, summary[LOCAL]["rehearsals"][name], f"{dossier.id}/rehearsal-{name}-"
+            )
+    return Report(summary, render("report", s=summary, figures=drawn), drawn)
+
+
+def write_report(project: Project, claim_id: str) -> Json:
+    # Read under the lock, so that the last writer has seen the most records.
+    with locked(project.scratch("locks", f"report-{claim_id}")):
+        report = build_report(Dossier.open(project, claim_id))
+        wanted = {
+            project.reports / figure.link: figure for each in report.figures.values() for figure in each
+        }
+        for path, figure in wanted.items():
+            if not figure.is_current(path):
+                from araflow.report.drawing import draw  # matplotlib is slow to import
+
+                replace_file(path, figure.seal(draw(figure)))
+        for path in (project.reports / claim_id).glob("*.svg"):
+            if path not in wanted and is_sealed(path):
+                path.unlink()
+        replace_file(project.reports / f"{claim_id}.json", as_json(report.summary))
+        replace_file(project.reports / f"{claim_id}.md", report.markdown)
+    return report.summary
+
+
+def build_index(project: Project) -> str:
+    ids = project.recorded_ids()
+    reported = [claim_id for claim_id in ids if (project.reports / f"{claim_id}.md").exists()]
+    return render(
+        "index", claims=[brief_or_problem(project, claim_id) for claim_id in ids], reported=reported
+    )
+
+
+def write_index(project: Project) -> None:
+    with locked(project.scratch("locks", "index")):
+        replace_file(project.reports / "README.md", build_index(project))
+
+
+def stale_files(dossier: Dossier) -> Iterator[str]:
+    """Of a report that exists, the files whose counting part is not what the evidence gives."""
+    folder = dossier.project.reports
+    markdown, data = folder / f"{dossier.id}.md", folder / f"{dossier.id}.json"
+    if not (markdown.exists() or data.exists()):
+        return
+    report = build_report(dossier)
+    texts = {
+        path: path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+        for path in (markdown, data)
+    }
+    if without_local(texts[markdown]) != without_local(report.markdown):
+        yield markdown.name
+    if _counting_part(texts[data]) != _counting_part(as_json(report.summary)):
+        yield data.name
+    yield from (figure.link for figure in report.figures[None] if not figure.is_current(folder / figure.link))
+
+
+def _counting_part(text: str) -> Json | None:
+    try:
+        return {**json.loads(text), LOCAL: None}
+    except (ValueError, TypeError):
+        return None

@@ -1,0 +1,142 @@
+"""Numbers and findings in plain words, for every format."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from araflow.gates import GateResult
+from araflow.report.findings import DOES_NOT_APPLY, Json
+from araflow.wording import counted, listed
+
+NOTHING = "–"
+MOST_ITEMS = 16
+MOST_CHARACTERS = 300
+
+
+def printable(text: str) -> str:
+    """Control characters would steer a terminal, and are not allowed in SVG."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text.replace("\r\n", "\n"))
+
+
+def number(value: Any, digits: int = 4) -> str:
+    if value is None:
+        return NOTHING
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list):
+        return "[" + listed((number(item, digits) for item in value), MOST_ITEMS) + "]"
+    if isinstance(value, str):
+        return value if len(value) <= MOST_CHARACTERS else value[:MOST_CHARACTERS] + "…"
+    if abs(value) < 1e15 and (value == int(value) or abs(value) >= 10**digits):
+        return f"{round(value):,}"
+    return f"{value:.{digits}g}"
+
+
+def interval(found: Json) -> str:
+    ends = found["interval"]
+    if not ends or not isinstance(ends[0], float):
+        return NOTHING
+    return f"{number(ends[0])} to {number(ends[1])}"
+
+
+def by_seed(found: Json) -> str:
+    return listed(map(number, found["values"].values()), MOST_ITEMS) or NOTHING
+
+
+def mean_and_sd(found: Json | None) -> str:
+    values = list(found["values"].values()) if found else []
+    if not found or not values:
+        return NOTHING
+    if all(value == values[0] for value in values):
+        return number(values[0])
+    if all(isinstance(value, bool) for value in values):
+        return f"true in {sum(values)} of {len(values)}"
+    if all(isinstance(value, str) for value in values):
+        return listed(f"{number(value)} ({times})" for value, times in Counter(values).items())
+    if isinstance(found["mean"], list) and None not in found["mean"]:
+        pairs = zip(found["mean"], found["sd"], strict=True)
+        return "[" + listed((_plus_minus(mean, sd) for mean, sd in pairs), MOST_ITEMS) + "]"
+    return _plus_minus(found["mean"], found["sd"]) if isinstance(found["mean"], float) else by_seed(found)
+
+
+def _plus_minus(mean: Any, sd: Any) -> str:
+    return f"{number(mean)} ± {number(sd, 2)}" if sd and isinstance(sd, float) else number(mean)
+
+
+def passing(gate: Json) -> str:
+    return NOTHING if gate["passed_seeds"] is None else f"{gate['passed_seeds']}/{gate['n']}"
+
+
+def shortfalls(gates: Json) -> dict[str, str]:
+    """For each gate that was decided and did not pass: why, and by how much."""
+    return {
+        name: "; ".join(_misses(gate) + gate["notes"][:3]) or f"it holds in {passing(gate)} seeds"
+        for name, gate in gates.items()
+        if gate["result"] not in (GateResult.PASS, GateResult.PENDING, DOES_NOT_APPLY)
+    }
+
+
+def _misses(gate: Json) -> list[str]:
+    by_mean = gate["rule"] in ("mean", "interval") and "teeth" not in "".join(gate["notes"])
+    clauses = [c for c in gate["clauses"] if not all(c["holds"].values()) or (by_mean and c["holds"])]
+    return [_miss(clause, by_mean) for clause in clauses]
+
+
+def _miss(clause: Json, by_mean: bool) -> str:
+    holds, compared, threshold = clause["holds"], clause["compared"], clause["threshold"]
+    failing = [compared["values"][seed] for seed, held in holds.items() if not held]
+    seeds = "" if "all" in holds else f" in {len(failing)} of {counted(len(holds), 'seed')}"
+    if not isinstance(threshold, int | float) or isinstance(threshold, bool) or compared["mean"] is None:
+        return f"{clause['check']} is false{seeds}"
+    needs = f"{clause['quantity']} must be {clause['operator']} {number(threshold)}"
+    if by_mean:
+        return f"{needs}; its mean is {number(compared['mean'])} (95% interval {interval(compared)})"
+    worst = max(failing, key=lambda value: abs(value - threshold))
+    by = f"by {'up to ' if failing[1:] else ''}{number(abs(worst - threshold))}"
+    return f"{needs}, and is {mean_and_sd(compared)}: it misses{seeds}, {by}"
+
+
+def basis(summary: Json) -> str:
+    """What the verdict rests on."""
+    if summary["stage"] is None:
+        return "no counting stage is complete"
+    return f"on stage {summary['stage']}, {counted(len(summary['seeds']), 'seed')}, round {summary['round']}"
+
+
+def disagreement(summary: Json) -> str | None:
+    verdict, registered, current = (
+        summary[key] for key in ("verdict", "registered_verdict", "current_verdict")
+    )
+    if verdict == registered == current:
+        return None
+    both = (
+        f"Registered verdict (first results, frozen plan): {registered}. "
+        f"Current verdict (today's plan, newest code): {current}."
+    )
+    if verdict in (registered, current):
+        return f"{both} The weaker counts."
+    return f"{both} Another pass, stage or plan of this round gave {verdict}, and that stands."
+
+
+def tally(gates: Json) -> str:
+    results = Counter(gate["result"] for gate in gates.values() if gate["result"] != DOES_NOT_APPLY)
+    return (
+        ", ".join(f"{results[result]} {result}" for result in reversed(GateResult) if result in results)
+        or "no gates"
+    )
+
+
+def headline(summary: Json) -> str:
+    """For the terminal."""
+    lines = [f"{summary['claim']}: {summary['verdict']} ({basis(summary)})"]
+    lines += filter(None, [disagreement(summary)])
+    if len(summary["conclusions"]) > 1:
+        lines.append("; ".join(f"{name}: {each['verdict']}" for name, each in summary["conclusions"].items()))
+    lines += [
+        f"{name} {summary['gates'][name]['result']}: {why}"
+        for name, why in shortfalls(summary["gates"]).items()
+    ]
+    lines += [f"Note: {caveat}" for caveat in summary["caveats"]]
+    for name, rehearsal in summary["local"]["rehearsals"].items():
+        lines.append(f"Rehearsal {name}, which does not count: {tally(rehearsal['gates'])}")
+    return printable("\n  ".join(lines))

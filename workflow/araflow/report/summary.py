@@ -1,0 +1,209 @@
+"""The one value that the JSON, the Markdown, the index and the terminal all present."""
+
+import json
+from contextlib import suppress
+
+from araflow.canonical import plan_digest
+from araflow.code import find_code
+from araflow.conclusions import Judgement, judge_stage
+from araflow.dossier import Dossier
+from araflow.errors import InputError
+from araflow.ledger import Slot, choices
+from araflow.project import Project
+from araflow.records import Launch, Result
+from araflow.report.findings import Json, cost, findings, gates
+from araflow.report.history import caveats, events, self_reported
+from araflow.setups import setups
+from araflow.tuning import ranked_trials
+
+FORMAT = 1
+LOCAL = "local"  # the part that depends on this machine: rehearsals and today's code
+
+
+def brief(dossier: Dossier) -> Json:
+    """The verdict, with all that must be shown wherever it is."""
+    outcome, earlier = dossier.outcome, dossier.earlier_outcomes()
+    claims = [outcome.current.plan.claim, outcome.registered.plan.claim]
+    listed = {name: gates for claim in claims for name, gates in claim.gates_by_conclusion.items()}
+    statement, today = outcome.registered.plan.claim.statement, dossier.plan.claim.statement
+    return {
+        "format": FORMAT,
+        "claim": dossier.id,
+        "statement": statement,
+        "amended_statement": today if today != statement else None,
+        "verdict": str(outcome.verdict),
+        "stage": outcome.deciding.stage if outcome.deciding.decided else None,
+        "round": outcome.round,
+        "registered_verdict": str(outcome.registered.verdict),
+        "current_verdict": str(outcome.current.verdict),
+        "self_reported": self_reported(outcome),
+        "caveats": caveats(dossier, earlier),
+        "earlier_rounds": [{"round": each.round, "verdict": str(each.verdict)} for each in earlier],
+        "seeds": outcome.deciding.plan.stages[outcome.deciding.stage].seeds,
+        "conclusions": {
+            name: {"verdict": str(verdict), "gates": listed.get(name, [])}
+            for name, verdict in outcome.conclusions.items()
+        },
+        "depends_on": dict.fromkeys(dossier.plan.claim.depends_on),
+    }
+
+
+def brief_or_problem(project: Project, claim_id: str) -> Json:
+    try:
+        return brief(Dossier.open_for_listing(project, claim_id))
+    except InputError:
+        blank: Json = {"statement": "", "stage": None, "conclusions": {}, "depends_on": {}}
+        return blank | {
+            "claim": claim_id,
+            "verdict": "UNREADABLE",
+            "caveats": [f"run araflow verdict {claim_id}"],
+        }
+
+
+def summarise(dossier: Dossier) -> Json:
+    outcome, plan = dossier.outcome, dossier.plan
+    deciding = outcome.deciding
+    others = {"registered": outcome.registered, "current": outcome.current}
+    claims = (outcome.registered.plan.claim, plan.claim)
+    dependencies = {other: brief_or_problem(dossier.project, other) for other in plan.claim.depends_on}
+    return {
+        **brief(dossier),
+        "depends_on": {
+            name: {key: each[key] for key in ("verdict", "caveats")} for name, each in dependencies.items()
+        },
+        "registration": _registration(dossier),
+        "judged_stage": deciding.stage,
+        **findings(deciding, plan),
+        "other_judgements": {
+            name: {"stage": other.stage, "verdict": str(other.verdict), "gates": gates(other, plan)}
+            for name, other in others.items()
+            if _results_of(other) != _results_of(deciding)
+        },
+        "stages": stages(dossier),
+        "boundary": list(dict.fromkeys(line for claim in claims for line in claim.boundary)),
+        "known": list(dict.fromkeys(line for claim in claims for line in claim.known)),
+        "history": events(dossier),
+        "cost": cost(deciding),
+        "runnable": plan.prereg.run is not None,
+        LOCAL: _local(dossier),
+    }
+
+
+def _results_of(judgement: Judgement) -> object:
+    return judgement.verdict, {name: gate.result for name, gate in judgement.gates.items()}
+
+
+def _registration(dossier: Dossier) -> Json | None:
+    rounds = dossier.rounds
+    frozen = rounds.frozen(rounds.current)
+    latest = [
+        record for record in rounds.latest(rounds.current) if record.plan_sha256 == plan_digest(dossier.plan)
+    ]
+    record = next(iter(frozen or latest), None)
+    if record is None:
+        return None
+    used = {result.run.launch for result in dossier.outcome.registered.results}
+    launches = [launch for launch in rounds.ledger.of(Launch) if launch.digest in used]
+    return {
+        "plan_sha256": record.plan_sha256,
+        "time": record.time,
+        "commit": record.git.commit if record.git else None,
+        "frozen": bool(frozen),
+        "in_git_before_runs": bool(launches) and all(launch.registration_in_git for launch in launches),
+    }
+
+
+def stages(dossier: Dossier) -> Json:
+    found = {}
+    for name, stage in dossier.plan.stages.items():
+        default = name == dossier.plan.default_stage
+        found[name] = {
+            "kind": "counting" if stage.counts else "rehearsal" if stage.rehearsal else "tuning",
+            "arms": stage.arms,
+            "seeds": stage.seeds,
+            "runs": len(setups(dossier.plan, name)) * len(stage.seeds),
+            "command": f"snakemake --cores 1 reports/{dossier.id}.md"
+            + ("" if default else f" --config stage={name}"),
+        }
+        if stage.counts:
+            found[name] |= _counting(dossier, name)
+        elif not stage.rehearsal:
+            found[name] |= _tuning(dossier, name)
+    return found
+
+
+def _counting(dossier: Dossier, name: str) -> Json:
+    view = dossier.outcome.stages[name]
+    passes = [
+        {
+            "code": each.weakest.results[0].run.code,
+            "repeat": each.of.repeat,
+            "runs_done": len(each.of.candidates),
+            "verdict": str(each.weakest.verdict),
+            "gates": {gate: _glance(found) for gate, found in gates(each.weakest, dossier.plan).items()},
+        }
+        for each in view.passes
+        if len(view.passes) > 1 or each.weakest is not dossier.outcome.deciding
+    ]
+    return {
+        "runs_done": len(view.candidates),
+        "verdict": str(dossier.outcome.stage_verdicts[name]),
+        "passes": passes,
+    }
+
+
+def _glance(gate: Json) -> Json:
+    return {"result": gate["result"], "mean": gate.get("mean")}
+
+
+def _tuning(dossier: Dossier, name: str) -> Json:
+    ledger, tune = dossier.ledger_of(name), dossier.plan.stages[name].tune
+    passes = [each for each in ledger.passes(ledger.candidates(dossier.plan, name)) if each.repeat == 0]
+    results: dict[Slot, Result] = (
+        {slot: each[0] for slot, each in passes[-1].candidates.items()} if passes else {}
+    )
+    trials = ranked_trials(dossier.plan, name, results) or {}
+    return {
+        "runs_done": len(results),
+        "metric": tune and tune.metric,
+        "trials": {
+            arm: [{"params": t.setup.point, "mean": t.mean} for t in tried] for arm, tried in trials.items()
+        },
+    }
+
+
+def rehearsed(dossier: Dossier) -> dict[str, Judgement]:
+    """The pass of each rehearsal that was made with today's code, or else its last one."""
+    found = {}
+    for name, stage in dossier.plan.stages.items():
+        if stage.rehearsal and not stage.tune:
+            ledger, code = dossier.rehearsals, _code_today(dossier, name)
+            passes = ledger.passes(ledger.candidates(dossier.plan, name))
+            if passes := [each for each in passes if each.version[0] == code] or passes:
+                found[name] = judge_stage(dossier.plan, name, next(choices(passes[-1].candidates)))
+    return found
+
+
+def _code_today(dossier: Dossier, stage: str) -> str | None:
+    with suppress(InputError):
+        return find_code(dossier.project, dossier.plan, stage).digest
+    return None
+
+
+def _local(dossier: Dossier) -> Json:
+    rehearsals = {name: findings(judgement, dossier.plan) for name, judgement in rehearsed(dossier).items()}
+    changed = []
+    for name in dossier.plan.stages:
+        ledger = dossier.ledger_of(name)
+        used = {
+            ledger.code_class(r.run.code)
+            for each in ledger.candidates(dossier.plan, name).values()
+            for r in each
+        }
+        if used and ledger.code_class(_code_today(dossier, name) or "") not in used:
+            changed.append(name)
+    return {"rehearsals": rehearsals, "code_changed_since": changed}
+
+
+def as_json(summary: Json) -> str:
+    return json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False) + "\n"

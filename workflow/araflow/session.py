@@ -1,0 +1,179 @@
+"""One invocation of Snakemake: what its rules ask for, and what it does at the end.
+
+Snakemake never sees a record as an input or output, since it would delete or ignore it. It sees
+markers that exist for this invocation only, and is asked for one wherever the evidence lacks a result.
+"""
+
+import os
+import secrets
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from araflow.dossier import Dossier
+from araflow.errors import BAD_INPUT_STATUS, InputError
+from araflow.execute.tickets import Tickets
+from araflow.load import load_plan
+from araflow.plan import Plan, Resources
+from araflow.project import SCRATCH, Project
+from araflow.report.files import write_index, write_report
+from araflow.report.phrases import headline
+from araflow.schedule import Schedule
+from araflow.wording import counted, listed, unknown
+
+SETTINGS = ("stage", "repeat")
+STAGE_FOLDER = f"{SCRATCH}/jobs/{{nonce}}/{{claim}}/{{stage}}/{{repeat}}"
+DAYS_TO_KEEP_MARKERS = 30
+OPTIONAL_RESOURCES = ("gpu", "mem_mb", "runtime")
+RESOURCE_SETS = [
+    names for size in range(len(OPTIONAL_RESOURCES) + 1) for names in combinations(OPTIONAL_RESOURCES, size)
+]
+
+
+def attempt_rule(declared: Iterable[str]) -> str:
+    return "_".join(["attempt", *declared])
+
+
+@dataclass(frozen=True)
+class Request:
+    schedule: Schedule
+    repeat: int
+
+    def folder(self, nonce: str) -> str:
+        return STAGE_FOLDER.format(
+            nonce=nonce, claim=self.schedule.dossier.id, stage=self.schedule.stage, repeat=self.repeat
+        )
+
+    def announce(self) -> None:
+        dossier, stage = self.schedule.dossier, self.schedule.stage
+        if dossier.plan.prereg.run and (missing := self.schedule.missing(self.repeat)):
+            kind = "" if dossier.plan.stages[stage].counts else ", which does not count"
+            after = ", after its tuning" if self.schedule.tuned is None else ""
+            print(
+                f"{dossier.id}: {counted(len(missing), 'run')} to do in stage {stage}{kind}{after}",
+                flush=True,
+            )
+
+    def markers(self, nonce: str) -> list[str]:
+        if self.schedule.dossier.plan.prereg.run is None:
+            return []
+        resources = self.schedule.dossier.plan.stages[self.schedule.stage].resources
+        rule = attempt_rule(name for name in OPTIONAL_RESOURCES if getattr(resources, name))
+        return [
+            f"{self.folder(nonce)}/{first}-{last}.{rule}" for first, last in self.schedule.jobs(self.repeat)
+        ]
+
+
+@contextmanager
+def _ending_on_bad_input() -> Iterator[None]:
+    """Snakemake would bury the message under a traceback, and exit with 1."""
+    try:
+        yield
+    except InputError as error:
+        sys.stdout.flush()
+        print(f"Error: {error}", file=sys.stderr, flush=True)
+        os._exit(BAD_INPUT_STATUS)
+
+
+class Session:
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self.project = Project(Path.cwd())
+        self.config = config
+        self.nonce = secrets.token_hex(6)
+        self.requests: dict[str, Request] = {}
+        self._plans: dict[str, Plan] = {}
+
+    def reports(self, _: Any) -> list[str]:
+        return [self._stamp(), *(f"reports/{claim}.md" for claim in self.project.claim_ids())]
+
+    def missing_runs(self, wildcards: Any) -> list[str]:
+        with _ending_on_bad_input():
+            if wildcards.claim not in self.requests:
+                self.requests[wildcards.claim] = self._request(wildcards.claim)
+                self.requests[wildcards.claim].announce()
+            return [self._stamp(), *self.requests[wildcards.claim].markers(self.nonce)]
+
+    def missing_tuning(self, wildcards: Any) -> list[str]:
+        if wildcards.claim not in self.requests:  # a cluster job, which parses the rules again
+            return []
+        stage = Schedule(self.requests[wildcards.claim].schedule.dossier, wildcards.stage)
+        return [marker for tuning in stage.tuning for marker in Request(tuning, 0).markers(self.nonce)]
+
+    def resources(self, wildcards: Any) -> Resources:
+        if wildcards.claim not in self._plans:
+            self._plans[wildcards.claim] = load_plan(self.project.root, wildcards.claim)
+        return self._plans[wildcards.claim].stages[wildcards.stage].resources
+
+    def resource(self, name: str) -> Callable[[Any], int]:
+        return lambda wildcards: getattr(self.resources(wildcards), name)
+
+    def finish(self) -> list[str]:
+        """Close the records, bring up to date what shows other claims, and list what is still missing."""
+        problems = []
+        for claim, request in self.requests.items():
+            try:
+                problems += self._finish(claim, request)
+            except InputError as error:
+                problems.append(str(error))
+        write_index(self.project)
+        self._remove_markers()
+        return problems
+
+    def _finish(self, claim: str, request: Request) -> list[str]:
+        before = request.schedule
+        for stage in [*before.tuning, before]:
+            if Path(Request(stage, request.repeat if stage is before else 0).folder(self.nonce)).exists():
+                before.dossier.store_of(stage.stage).close()
+        print(headline(write_report(self.project, claim)), f"Report: reports/{claim}.md", sep="\n  ")
+        if not request.markers(self.nonce):
+            return []
+        after = Schedule(Dossier.open(self.project, claim), before.stage)
+        if not (missing := after.missing(request.repeat)):
+            return []
+        folders = self.project.scratch("jobs", self.nonce, claim).glob("*/*")
+        reasons = [
+            f"Stopped early: {reason}." for folder in sorted(folders) if (reason := Tickets(folder).stopped())
+        ]
+        if changed := {name for name, _ in before.code.digests.items() ^ after.code.digests.items()}:
+            reasons.append(
+                f"{listed(sorted(changed))} changed meanwhile. A project file that the command names "
+                "counts as code: if the script writes it, have it write to {dir} instead."
+            )
+        lacking = f"{claim}: no result for {counted(len(missing), 'run')} of stage {before.stage}."
+        return [" ".join([lacking, *reasons, "The same command tries again."])]
+
+    def _request(self, claim: str) -> Request:
+        for key in self.config.keys() - SETTINGS:
+            if "did you mean" in (message := unknown("setting", key, SETTINGS, cutoff=0.75)):
+                raise InputError(f"--config: {message}")
+        repeat = str(self.config.get("repeat", False)).lower()
+        if repeat not in ("true", "false"):
+            raise InputError(f"--config: repeat must be true or false, not '{repeat}'")
+        dossier = Dossier.open(self.project, claim)
+        schedule = Schedule(
+            dossier, dossier.stage_named(str(self.config["stage"]) if "stage" in self.config else None)
+        )
+        return Request(schedule, schedule.next_repeat() if repeat == "true" else 0)
+
+    def _stamp(self) -> str:
+        """An input that is always newer, so that reports are made afresh and the hooks run."""
+        stamp = self.project.scratch("jobs", self.nonce, "stamp")
+        if not stamp.exists():
+            stamp.parent.mkdir(parents=True, exist_ok=True)
+            stamp.touch()
+        return str(stamp.relative_to(self.project.root))
+
+    def _remove_markers(self) -> None:
+        for folder in self.project.scratch("jobs").glob("*"):
+            with suppress(FileNotFoundError):
+                if (
+                    folder.name == self.nonce
+                    or time.time() - folder.stat().st_mtime > DAYS_TO_KEEP_MARKERS * 86400
+                ):
+                    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,137 @@
+"""Reads a table of results, as pandas, MLflow or a spreadsheet save it, into rows of typed values."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from araflow.errors import InputError
+from araflow.execute.answer import unique_keys
+from araflow.metrics import flatten
+from araflow.project import read_text
+
+KEYS = ("arm", "seed", "stage")
+_PREFIX = re.compile(r"^(data\.)?(metrics|params|tags)\.")  # as MLflow names its columns
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 may both be whole numbers
+
+
+@dataclass(frozen=True)
+class Row:
+    where: str
+    keys: dict[str, Any]
+    metrics: dict[str, Any]
+
+
+def read_table(path: Path) -> list[Row]:
+    text = read_text(path, str(path))
+    is_json = text.lstrip().startswith(("{", "[")) and path.suffix.lower() not in (".csv", ".tsv")
+    try:
+        rows = [_row(f"{path}{at}", cells) for at, cells in (_json_rows if is_json else _csv_rows)(text)]
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: this is not JSON: {error.msg}") from error
+    except (ValueError, RecursionError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from error
+    if not rows:
+        raise InputError(f"{path}: it has no rows")
+    return rows
+
+
+def _key_name(column: str) -> str | None:
+    name = _PREFIX.sub("", column.strip()).lower()
+    return name if name in KEYS else None
+
+
+def _row(where: str, cells: Any) -> Row:
+    """Parameters, tags and MLflow's own columns are left out: they hold user names and paths."""
+    if not isinstance(cells, dict):
+        raise InputError(f"{where}: expected an object with `arm`, `seed` and metrics")
+    flat = flatten(cells)
+    prefixed = any(re.match(r"(data\.)?metrics\.", column) for column in flat)
+    keys: dict[str, Any] = {}
+    metrics = {}
+    for column, value in flat.items():
+        if key := _key_name(column):
+            if keys.setdefault(key, value) != value:
+                raise InputError(f"{where}: two columns give different values for `{key}`")
+        elif not prefixed or re.match(r"(data\.)?metrics\.", column):
+            metrics[re.sub(r"^(data\.)?metrics\.", "", column)] = value
+    return Row(where, keys, metrics)
+
+
+def _json_rows(text: str) -> Iterator[tuple[str, Any]]:
+    decoder, values, at = json.JSONDecoder(object_pairs_hook=unique_keys), [], 0
+    while start := re.compile(r"\S").search(text, at):
+        value, at = decoder.raw_decode(text, start.start())
+        values.append(value)
+    match values:
+        case [list(rows)]:
+            pass
+        case [{"columns": list(columns), "data": list(data)}]:  # pandas: orient="split"
+            rows = [dict(zip(columns, cells, strict=True)) for cells in data]
+        case [{"schema": dict(), "data": list(rows)}]:  # orient="table"
+            pass
+        case [dict(table)] if table and all(isinstance(each, dict) for each in table.values()):
+            rows = list(table.values())  # orient="index"
+            if any(map(_key_name, table)):  # orient="columns", the default
+                labels = dict.fromkeys(label for column in rows for label in column)
+                rows = [{name: column.get(label) for name, column in table.items()} for label in labels]
+        case _:
+            rows = values
+    for number, row in enumerate(rows, start=1):
+        yield f", row {number}", row
+
+
+def _csv_rows(text: str) -> Iterator[tuple[str, Any]]:
+    """The header is the first line with columns `arm` and `seed`; titles above it are passed over."""
+    lines = text.split("\n")
+    for skipped, line in enumerate(lines):
+        for delimiter in ",;\t|":
+            header = [
+                name.strip()
+                for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            ]
+            if {"arm", "seed"} <= set(map(_key_name, header)):
+                yield from _csv_body(header, delimiter, "\n".join(lines[skipped + 1 :]), skipped + 1)
+                return
+    raise ValueError("no line names the columns `arm` and `seed`")
+
+
+def _csv_body(header: list[str], delimiter: str, body: str, lines_before: int) -> Iterator[tuple[str, Any]]:
+    unique_keys([(name, None) for name in header if name])
+    reader = csv.reader(io.StringIO(body), delimiter=delimiter, skipinitialspace=True)
+    numbered = ((lines_before + reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
+    rows = {line: cells for line, cells in numbered if any(cells) and cells != header}
+    commas = any(
+        _DECIMAL_COMMA.fullmatch(cell) and not _GROUPED.fullmatch(cell)
+        for cells in rows.values()
+        for cell in cells
+    )
+    for line, cells in rows.items():
+        if any(cells[len(header) :]):
+            raise ValueError(f"line {line} has {len(cells)} cells, but the header has {len(header)}")
+        named = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
+        yield (
+            f":{line}",
+            {name: cell if _key_name(name) else _typed(cell, commas) for name, cell in named.items()},
+        )
+
+
+def _typed(cell: str, decimal_commas: bool) -> Any:
+    """What is ambiguous stays text, and is refused if a gate reads it."""
+    spelt = cell.replace("\N{MINUS SIGN}", "-")
+    if decimal_commas and _DECIMAL_COMMA.fullmatch(spelt):
+        return float(spelt.replace(",", "."))
+    if _NUMBER.fullmatch(spelt) and not (decimal_commas and _GROUPED.fullmatch(spelt)):
+        return int(spelt) if spelt.lstrip("+-").isdigit() else float(spelt)
+    if cell.lower() in ("true", "false"):
+        return cell.lower() == "true"
+    if cell.startswith("[") and cell.endswith("]") and cell.count("[") == 1:
+        items = cell[1:-1].split(",") if "," in cell else cell[1:-1].split()
+        return [_typed(item.strip().strip("'\""), False) for item in items]
+    return cell
