@@ -1,0 +1,41 @@
+claim: M0-ROT-C02B
+run: {python: "treeheap.experiments.rotation_selection:experiment"}
+params:
+  nodes: 127
+  dim: 4
+  swaps: [1, 2, 4, 8, 12, 16] # one exact and one mild candidate for each entry
+  shuffles: 12
+  identity: false # whether doing nothing is a candidate
+  scrambled: false # whether the heaps are stored out of order
+  candidate_seed_offset: 0
+  steps: 1500
+  training:
+    warm_up: 150
+    batch: 128
+    mask_rate: 0.25
+    temperature: 0.5
+    predictor_rate: 0.003
+    selector_rate: 0.03
+    replicas: 64
+    validation_batches: 8
+    validation_batch: 256
+arms:
+  structured: {correlation: 0.92, data_seed_offset: 1000}
+  iid: {correlation: 0, data_seed_offset: 2000}
+  weak:
+    correlation: 0.5
+    identity: true
+    steps: 500
+    candidate_seed_offset: 10000
+    data_seed_offset: 10000
+  scrambled:
+    correlation: 0.92
+    identity: true
+    scrambled: true
+    steps: 500
+    candidate_seed_offset: 20000
+    data_seed_offset: 20000
+seeds: [42]
+metrics: [winner, winner_mse, winner_advantage, exact_mass, intact_mass, replica_exact_share, mse, r,
+  exact_edges_kept, echo]
+resources: {gpu: 0}
