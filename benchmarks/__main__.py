@@ -55,9 +55,9 @@ def main(
     hardware.keep_freed_memory()
 
     on_gpu = device.type == "cuda"
-    steps = (3, 30) if on_gpu else (1, 3) if quick else (3, 11)
+    steps = (3, 30) if on_gpu else (2, 3) if quick else (3, 11)
     passes = (1, 3) if on_gpu else (0, 1) if quick else (0, 3)
-    sentences = 64 if quick and not on_gpu else 256
+    sentences = 256 if on_gpu else 64 if quick else 128
     times = {
         "train_recursive": race(workloads.training("lifting_recursive", size, device, bf16), device, *steps),
         "train_flat": race(workloads.training("flat_seq", size, device, bf16), device, *steps),

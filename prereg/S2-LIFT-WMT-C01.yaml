@@ -64,11 +64,12 @@ stages:
         - {format: gettext, data: jupyterlab}
       vocabulary: 1500
       pairs: [all, all, all]
-      pieces: [2, 15]
+      pieces: [2, 12]
       dim: 64
       batch: 64
-      epochs: 8
+      epochs: 4
       lr: 0.01
+      precision: fp32  # faster than bf16 at this size
 
   # News Commentary, ALMA's training file and the WMT21 to WMT23 test sets.
   pilot:

@@ -11,9 +11,11 @@ import pytest
 import torch
 from ruamel.yaml import YAML
 from safetensors.torch import load_file
+from torch.nn.modules.module import register_module_forward_pre_hook
 
 from araflow.run import Run
 from treeheap.experiments.lift_wmt import LiftSettings, experiment
+from treeheap.translator import Translator
 
 PREREG = YAML(typ="safe").load(Path(__file__).parents[2] / "prereg" / "S2-LIFT-WMT-C01.yaml")
 WORDS = dict(
@@ -41,6 +43,7 @@ def data(tmp_path_factory):
             member = tarfile.TarInfo(f"training/news-commentary-v12.{ending}")
             member.size = len(text.encode())
             archive.addfile(member, io.BytesIO(text.encode()))
+    (folder / "my.empty").touch()
     (folder / "my.en").write_text(english, encoding="utf-8")
     (folder / "my.zh").write_text(chinese, encoding="utf-8")
     pairs = list(zip(english.splitlines(), chinese.splitlines(), strict=True))
@@ -104,6 +107,21 @@ def test_the_seed_alone_decides_the_numbers(recursive, run_arm):
     assert run_arm("lifting_recursive", seed=1)[0]["nll"] != recursive[0]["nll"]
 
 
+def test_the_arms_of_a_seed_share_their_batches_and_first_decoder(run_arm):
+    seen = {}
+
+    def record(module, arguments):
+        if isinstance(module, Translator):
+            first_weights = module.decoder.output.weight.tolist()
+            seen.setdefault(type(module.encoder), [first_weights]).append(arguments[0].rows.tolist())
+
+    with register_module_forward_pre_hook(record):
+        run_arm("target_only", epochs=2)
+        run_arm("flat_seq", epochs=2)
+    blind, flat = seen.values()
+    assert blind == flat
+
+
 @pytest.mark.parametrize(
     "part",
     [
@@ -133,6 +151,7 @@ def test_the_device_and_precision_that_were_used_are_recorded(run_arm):
     [
         ({"learning_rate": 0.1}, "learning_rate"),
         ({"pairs": [100_000, 30, 30]}, "needs 100,000"),
+        ({"corpus": [{"format": "tsv", "data": "my.empty", "source": 1, "target": 2}]}, "no pair .*my.empty"),
         ({"pairs": [100, 30, 1]}, "at least 2 sentences"),
         ({"corpus": [{"format": "gettext", "data": "wmt71"}]}, "did you mean 'wmt17'"),
     ],

@@ -39,6 +39,7 @@ def test_unequal_line_counts_are_both_named(write):
         ('"Go," she said.\t走吧\nIt rains\t下雨了\nalone\n', (1, 2)),
         ('\ufeffen\tzh\r\n"""Go,"" she said."\t走吧\r\n\t\r\nIt rains\t下雨了\r\n', ("en", "zh")),
         ('My corpus\n\nid;ZH;En \n1;走吧;"""Go,"" she said."\n2;下雨了;It rains;\n', ("en", "zh")),
+        ('en\tzh\r"Go," she said.\t走吧\rIt rains\t下雨了\r', ("en", "zh")),
         ('"en","zh"\n"""Go,"" she said.","走吧"\n"It rains","下雨了"', ("en", "zh")),
     ],
 )

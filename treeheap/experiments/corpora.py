@@ -72,6 +72,11 @@ class CorpusSettings(Settings):
 
 def load_corpus(settings: CorpusSettings, run: Run) -> Corpus:
     def build(folder: Path) -> None:
-        prepare((pair for part in settings.corpus for pair in part.read(run)), settings.vocabulary, folder)
+        pairs = []
+        for part in settings.corpus:
+            if not (found := part.read(run)):
+                raise ValueError(f"corpus: no pair has text on both sides in {part}")
+            pairs += found
+        prepare(pairs, settings.vocabulary, folder)
 
     return Corpus(run.cached(settings.model_dump(include=set(CorpusSettings.model_fields)), build))

@@ -3,7 +3,7 @@
 import math
 import shutil
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import torch
@@ -98,8 +98,8 @@ def train_and_score(
     found |= {"nll": nll, "perplexity": metrics.perplexity(nll)}
     found |= _score_translations(model, corpus, examples[-1], test, settings, run)
     trained = Trained(model, corpus, examples[-1], test, donors, found)
-    found |= intervene(trained, lambda batch: [scoring.shuffle_source(model, donors[batch.rows])])
-    return trained
+    shuffled = intervene(trained, lambda batch: [scoring.shuffle_source(model, donors[batch.rows])])
+    return replace(trained, metrics=found | shuffled)
 
 
 def intervene(trained: Trained, variants: Callable[[Batch], Iterable[Variant]]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from babel.messages.mofile import read_mo
 
 TextPair = tuple[str, str]
 DELIMITERS = "\t,;"
+MOST_TITLE_LINES = 20  # above a header row
 
 
 def read_aligned(source: Path, target: Path) -> list[TextPair]:
@@ -44,8 +45,8 @@ def read_table(
     cells; or, for a file without a header, their numbers from 1. `quoted` says whether quotation marks wrap
     cells, as spreadsheets write them, or are text. It is needed only where both readings fit.
     """
-    text = _read(path).replace("\r\n", "\n").replace("\r", " ")
-    lines = text.split("\n")
+    text = _read(path).replace("\r\n", "\n")
+    lines = text.replace("\r", " ").split("\n") if "\n" in text else text.split("\r")  # Excel on a Mac
     if isinstance(source, str) and isinstance(target, str):
         skipped, delimiter, columns = _find_header(lines, (source, target), path.name)
     elif isinstance(source, int) and isinstance(target, int) and min(source, target) >= 1:
@@ -131,7 +132,7 @@ def _align(source: str, target: str, source_name: str, target_name: str) -> list
 def _find_header(lines: list[str], names: tuple[str, str], file: str) -> tuple[int, str, list[int]]:
     """How many lines precede the header, its delimiter, and the positions of the named columns."""
     wanted = [name.strip().casefold() for name in names]
-    for skipped, line in enumerate(lines):
+    for skipped, line in enumerate(lines[: MOST_TITLE_LINES + 1]):
         for delimiter in DELIMITERS:
             cells = [cell.strip().strip('"').strip().casefold() for cell in line.split(delimiter)]
             if all(name in cells for name in wanted):
