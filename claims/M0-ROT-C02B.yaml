@@ -14,7 +14,8 @@ known:
     the losses tie. The study drew its data on a GPU, so the draw here is a new one.
   - The study's eight-seed results were known too. The sharper gates were written before any run of ours.
   - After the gates were written and before registration, all arms were tried in seed 542, where all gates
-    passed, and the arms structured and iid in seed 42, to compare with the study. No gate changed.
+    passed; the batch of weak and scrambled was then halved to save time. The arms structured and iid were run
+    in seed 42, to compare with the study, and passed P1 to P8. No gate changed.
 gates:
   P1:
     says: On structured data, the exact candidates take three quarters of the mass

@@ -13,8 +13,9 @@ known:
     independent data.
   - Seed 42 repeats the runs of M0-ROT-C02B. The arms weak and scrambled draw candidates that the study never saw.
   - The sharper gates were written before any run of ours.
-  - After that and before registration, all arms were tried in seed 542, and the arms structured and iid in
-    seed 42, to compare with the study. No gate changed.
+  - After that and before registration, all arms were tried in seed 542; the batch of weak and scrambled was
+    then halved to save time. The arms structured and iid were run in seed 42, to compare with the study. No
+    gate changed.
 gates:
   C1:
     says: On structured data, an exact candidate wins in at least 7 seeds

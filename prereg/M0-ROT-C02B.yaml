@@ -9,9 +9,9 @@ params:
   scrambled: false # whether the heaps are stored out of order
   candidate_seed_offset: 0
   steps: 1500
+  batch: 128
   training:
     warm_up: 150
-    batch: 128
     mask_rate: 0.25
     temperature: 0.5
     predictor_rate: 0.003
@@ -26,6 +26,7 @@ arms:
     correlation: 0.5
     identity: true
     steps: 500
+    batch: 64
     candidate_seed_offset: 10000
     data_seed_offset: 10000
   scrambled:
@@ -33,6 +34,7 @@ arms:
     identity: true
     scrambled: true
     steps: 500
+    batch: 64
     candidate_seed_offset: 20000
     data_seed_offset: 20000
 seeds: [42]

@@ -103,7 +103,8 @@ def test_the_first_seed_gives_the_published_figures(claim, arm, tmp_path):
 
 SHORT_SELECTION = {
     "steps": 40,
-    "training": {"warm_up": 30, "batch": 8, "replicas": 2, "predictor_rate": 0.03, "validation_batches": 1},
+    "batch": 8,
+    "training": {"warm_up": 30, "replicas": 2, "predictor_rate": 0.03, "validation_batches": 1},
 }
 # The arms that validity gates read, and parameters that cut short what those gates do not need.
 SHORT_RUNS = {

@@ -79,9 +79,13 @@ def experiment(params: dict[str, Any], run: Run) -> dict[str, Any]:
                 "untrained_mse": score(model, start, test),
                 "swapped_mse": score(model, weights[:, SWAPPED_SLOTS], test),
             }
-    for title, metric in {"many clean examples": "test_mse", "few noisy examples": "scarce_mse"}.items():
-        values = [metrics[name][metric] for name in MODELS]
-        run.plot(f"Error after {title}", MODELS, values, kind="bars", y_label="test MSE")
+    clean = [metrics[name]["test_mse"] for name in MODELS]
+    run.plot("Error after many clean examples", MODELS, clean, kind="bars", y_label="test MSE")
+    capable = ["shared", "per_node", "dense"]
+    ratios = [metrics[name]["scarce_mse"] / metrics["shared"]["scarce_mse"] for name in capable]
+    run.plot(
+        "Error after few noisy examples", capable, ratios, kind="bars", y_label="times the shared kernel's"
+    )
     example = convolved(torch.arange(1, NODES + 1, dtype=torch.float64)[:, None])
     return {
         **metrics,

@@ -84,16 +84,20 @@ def score_program(
         x_label="slots undone",
         y_label="MSE",
     )
+    by_decoder = {
+        "undecoded": by_slot[0],
+        "other_decoder": error_mse(other),
+        "one_bit_off": error_mse(program & (slots != first)),
+        "wrong_order": mse(protocol.encode(code, mirrors, program), heaps).item(),
+        "soft": error_mse(gates),
+    }
+    run.plot("Error of each way to decode", by_decoder, by_decoder.values(), kind="bars", y_label="MSE")
     return {
         "learned_program": (gates >= 0.5).long().tolist(),
         "code_shape": list(protocol.encode(test, mirrors, program).shape),
         "inverse_error": error(program).abs().max().item(),
         "learned_error": error(gates >= 0.5).abs().max().item(),
-        "soft_mse": error_mse(gates),
-        "undecoded_mse": by_slot[0],
-        "other_decoder_mse": error_mse(other),
-        "one_bit_off_mse": error_mse(program & (slots != first)),
-        "wrong_order_mse": mse(protocol.encode(code, mirrors, program), heaps).item(),
+        **{f"{name}_mse": value for name, value in by_decoder.items()},
         "worst_partial_mse": max(by_slot[:-1]),
         "best_unfinished_mse": min(by_slot[: len(slots) - first]),
     }

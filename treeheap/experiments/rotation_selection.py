@@ -34,7 +34,7 @@ def experiment(params: dict[str, Any], run: Run) -> dict[str, Any]:
         heaps = correlated_heaps(count, nodes, params["dim"], params["correlation"], generator)
         return permute.permute(heaps, storage) if params["scrambled"] else heaps
 
-    settings = Settings(steps=params["steps"], **params["training"])
+    settings = Settings(steps=params["steps"], batch=params["batch"], **params["training"])
     selection = select(draw, candidates, settings, generator)
     mass, mse = selection.mass[-1], selection.validation_mse
     winner, intact = int(mass.argmax()), edges == 1
