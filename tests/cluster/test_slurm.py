@@ -1,0 +1,57 @@
+"""The shipped profile against a real SLURM. Run it through tests/cluster/with-slurm."""
+
+import os
+import subprocess
+
+import pytest
+from lab import ID, Lab, claim, finish, wait_until
+
+pytestmark = pytest.mark.skipif(
+    "ARAFLOW_TEST_SLURM" not in os.environ, reason="needs tests/cluster/with-slurm"
+)
+
+# This SLURM has no accounting database, and short jobs.
+OPTIONS = [
+    *("--workflow-profile", "profiles/slurm", "--slurm-no-account", "--slurm-status-command", "squeue"),
+    *("--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"),
+]
+TRAINER = """\
+import json, os, pathlib, sys, time
+seed, folder, out = sys.argv[1], pathlib.Path(sys.argv[2]), sys.argv[3]
+resumed = (folder / "checkpoint.pt").exists()
+if seed == "2" and not resumed:
+    (folder / "checkpoint.pt").write_text("epoch 1")
+    pathlib.Path("job.id").write_text(os.environ["SLURM_JOB_ID"])
+    time.sleep(120)
+json.dump({"nll": 1, "resumed": resumed}, open(out, "w"))
+"""
+
+
+def test_a_cancelled_job_stays_on_record_and_resumes(tmp_path):
+    prereg = {
+        "claim": ID,
+        "run": {"command": "python train.py {seed} {dir} {out}"},
+        "arms": {"a": {}},
+        "seeds": [1, 2],
+        "resources": {"mem_mb": 700, "runtime": 5},
+    }
+    lab = Lab.create(tmp_path / "lab", claim(gates={"low": {"check": "a.nll < 2"}}), prereg)
+    lab.write("train.py", TRAINER)
+
+    first = lab.start(*OPTIONS, cores=2)
+    wait_until(lambda: (lab.root / "job.id").exists() and lab.read("job.id"))
+    job = subprocess.check_output(["scontrol", "show", "job", lab.read("job.id")], text=True)
+    assert "MinMemoryNode=700M" in job
+    assert "TimeLimit=00:05:00" in job
+    subprocess.run(["scancel", lab.read("job.id")], check=True)
+    finish(first, expect=1)
+    assert "1 of 2 runs" in lab.report
+
+    lab.snakemake(*OPTIONS, cores=2)
+    assert [each["metrics"] for each in lab.results()] == [
+        {"nll": 1, "resumed": False},
+        {"nll": 1, "resumed": True},
+    ]
+    assert lab.summary["verdict"] == "SUPPORTED"
+    assert lab.summary["caveats"] in (["1 crash"], ["1 interruption"])
+    lab.araflow("verify")
