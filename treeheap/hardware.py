@@ -5,6 +5,9 @@ import platform
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
+
+SMALLEST_PRODUCT_FOR_ONEDNN = 2**22  # multiplications; below it, the call costs more than it saves
 
 
 def has_bf16(device: torch.device) -> bool:
@@ -39,19 +42,20 @@ def argmax(scores: Tensor) -> Tensor:
     return torch.as_tensor(scores.numpy().argmax(-1)) if scores.is_cpu else scores.argmax(-1)
 
 
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`. Outside autograd, fp32 on a CPU goes through oneDNN: on AMD cores, twice as fast as MKL."""
+    if (
+        not torch.is_grad_enabled()
+        and x.is_cpu
+        and x.dtype == torch.float32
+        and x.numel() * len(weight) >= SMALLEST_PRODUCT_FOR_ONEDNN
+        and torch.backends.mkldnn.is_available()
+        and not torch.is_autocast_enabled("cpu")
+    ):
+        return torch.ops.mkldnn._linear_pointwise(x.contiguous(), weight, bias, "none", [], "")
+    return F.linear(x, weight, bias)
+
+
 class Linear(nn.Linear):
-    """`nn.Linear` whose fp32 inference on a CPU goes through oneDNN: on AMD cores, twice as fast as MKL."""
-
-    SMALLEST_GAINING_PRODUCT = 2**22  # multiplications; below it, the call costs more than it saves
-
     def forward(self, x: Tensor) -> Tensor:
-        if (
-            not torch.is_grad_enabled()
-            and x.is_cpu
-            and x.dtype == torch.float32
-            and x.numel() * self.out_features >= self.SMALLEST_GAINING_PRODUCT
-            and torch.backends.mkldnn.is_available()
-            and not torch.is_autocast_enabled("cpu")
-        ):
-            return torch.ops.mkldnn._linear_pointwise(x.contiguous(), self.weight, self.bias, "none", [], "")
-        return super().forward(x)
+        return linear(x, self.weight, self.bias)

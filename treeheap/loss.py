@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from treeheap.hardware import in_working_precision
+from treeheap.hardware import in_working_precision, linear
 
 
 def linear_cross_entropy(features: Tensor, layer: nn.Linear, expected: Tensor, ignore: int) -> Tensor:
@@ -23,7 +23,7 @@ class _LinearCrossEntropy(torch.autograd.Function):
     def forward(
         ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, expected: Tensor, shares: Tensor
     ) -> Tensor:
-        errors = torch.addmm(bias, features, weight.T).softmax(-1)
+        errors = linear(features, weight, bias).softmax(-1)
         right_answers = torch.arange(len(expected), device=expected.device), expected
         hit = errors[right_answers]
         errors[right_answers] = hit - 1  # scatter_ would copy all of a bf16 array to fp32 and back
@@ -36,4 +36,6 @@ class _LinearCrossEntropy(torch.autograd.Function):
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         features, weight, errors, shares = ctx.saved_tensors
         scale = (upstream * shares).to(errors.dtype)[:, None]  # applied to the small factors, not to `errors`
-        return (errors @ weight) * scale, errors.T @ (features * scale), (scale.T @ errors)[0], None, None
+        by_features = linear(errors, weight.T) * scale
+        by_weight = linear(errors.T, (features * scale).T)
+        return by_features, by_weight, (scale.T @ errors)[0], None, None

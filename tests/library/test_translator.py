@@ -11,6 +11,7 @@ from benchmarks import plain
 from benchmarks.workloads import Size, random_pairs, twins
 from treeheap import hardware, heap, scoring
 from treeheap.interventions import ForcedDepth, swap_pairs, tree_variants
+from treeheap.loss import linear_cross_entropy
 from treeheap.models import MODEL_NAMES, build_model
 from treeheap.text.batches import Pairs, Vocabulary
 
@@ -132,6 +133,16 @@ def test_the_inference_path_of_a_large_linear_layer_equals_the_ordinary_one(bias
     expected = layer(x)
     with torch.no_grad():
         torch.testing.assert_close(layer(x), expected)
+
+
+def test_the_fused_loss_of_a_large_layer_equals_cross_entropy():
+    torch.manual_seed(0)
+    layer, features = torch.nn.Linear(64, 1001), torch.randn(150, 64, requires_grad=True)
+    expected, inputs = torch.randint(990, 1001, (150,)), [features, *layer.parameters()]
+    fused = linear_cross_entropy(features, layer, expected, ignore=1000)
+    ordinary = torch.nn.functional.cross_entropy(layer(features), expected, ignore_index=1000)
+    torch.testing.assert_close(fused, ordinary)
+    torch.testing.assert_close(*(torch.autograd.grad(3 * loss, inputs) for loss in (fused, ordinary)))
 
 
 def test_a_source_too_long_for_the_tree_is_refused():
