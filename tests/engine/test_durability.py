@@ -121,7 +121,13 @@ def test_nan_is_a_result(lab):
 
 
 def test_records_hold_no_path_user_or_host(lab):
-    lab.world({"new": {"metrics": {"nll": 1.0, "saved_to": f"{lab.root}/model.pt"}}, "base 1": {"exit": 1}})
+    elsewhere = f"file://{lab.root.parent}/corpus.txt"
+    lab.world(
+        {
+            "new": {"metrics": {"nll": 1.0, "saved_to": f"{lab.root}/model.pt", "read": elsewhere}},
+            "base 1": {"exit": 1},
+        }
+    )
     lab.snakemake(expect=1)
     text = b"".join(lab.records().values()).decode()
     assert '"saved_to": "./model.pt"' in text

@@ -11,6 +11,7 @@ from itertools import pairwise
 
 import pytest
 from lab import ID, claim, prereg, wait_until
+from ruamel.yaml import YAML
 
 ANY = claim(gates={"ran": {"check": "a.nll < 9"}})
 
@@ -23,7 +24,8 @@ def test_values_reach_a_script_as_they_were_typed(lab):
     lab.write(
         "echo.py",
         "import json, os, sys\n"
-        "json.dump({'nll': 1, 'argv': sys.argv[1:], 'mode': os.environ['MODE']}, open('metrics.json', 'w'))\n",
+        "metrics = {'nll': 1, 'argv': sys.argv[1:], 'mode': os.environ['MODE']}\n"
+        "json.dump(metrics, open('metrics.json', 'w'))\n",
     )
     lab.write_plan(ANY)
     lab.write(
@@ -31,15 +33,17 @@ def test_values_reach_a_script_as_they_were_typed(lab):
         f"""claim: {ID}
 run:
   command: python echo.py optim.lr={{lr}} {{note}} "{{{{x}}}} y" {{layers}} {{on}} {{day}}
+    --a{{on?}} --b{{off?}}
   result: metrics.json
   env: {{MODE: "seed-{{seed}}"}}
 arms:
-  a: {{lr: 3e-4, note: "; rm train.py {{seed}} $(id)", layers: [1, b], on: true, day: 2024-01-02}}
+  a: {{lr: 3e-4, note: "; rm train.py {{seed}} $(id)",
+      layers: [1, b], on: true, off: false, day: 2024-01-02}}
 seeds: [0, 1, 2, 3]
 """,
     )
     lab.snakemake(cores=2)
-    argv = ["optim.lr=0.0003", "; rm train.py {seed} $(id)", "{x} y", '[1,"b"]', "true", "2024-01-02"]
+    argv = ["optim.lr=0.0003", "; rm train.py {seed} $(id)", "{x} y", '[1,"b"]', "true", "2024-01-02", "--a"]
     for result in lab.results():
         assert result["metrics"] == {"nll": 1, "argv": argv, "mode": f"seed-{result['run']['seed']}"}
     assert len(lab.results()) == 4
@@ -209,7 +213,8 @@ if sys.argv[1] == "1":
     os.kill(os.getppid(), 9)
     sys.exit()
 time.sleep(0.6)
-json.dump({"nll": 1, "gpu": os.environ["CUDA_VISIBLE_DEVICES"], "span": [began, time.time()]}, open(sys.argv[2], "w"))
+metrics = {"nll": 1, "gpu": os.environ["CUDA_VISIBLE_DEVICES"], "span": [began, time.time()]}
+json.dump(metrics, open(sys.argv[2], "w"))
 """
 
 
@@ -246,9 +251,13 @@ def test_every_arm_gets_the_same_grid_and_passes_its_winner_on(lab):
     assert {arm: each["lr"]["mean"] for arm, each in summary["arms"].items()} == {"base": 0.1, "new": 0.3}
     assert len(lab.results()) == 2 * 3 * 2 + 6
     assert json.dumps({"lr": 0.3}, separators=(",", ":")) in lab.report
+
+    reordered = YAML().load(lab.read(f"prereg/{ID}.yaml"))
+    reordered["arms"].move_to_end("base")
+    lab.write_plan(prereg_file=reordered)
+    lab.araflow("verify")
     lab.snakemake("--config", "stage=main")
     assert len(lab.results()) == 18
-    lab.araflow("verify")
 
 
 def test_a_misspelt_stage_is_refused(lab):

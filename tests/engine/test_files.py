@@ -28,6 +28,7 @@ seeds: [1, 2, 3]
 metrics: [nll]
 """
 C, P = f"claims/{ID}.yaml", f"prereg/{ID}.yaml"
+WIDE_GRID = json.dumps({name: list(range(9)) for name in "abcdef"})
 BOMB = "x0: &x0 [a, a, a, a, a, a, a, a, a]\n" + "".join(
     f"x{n}: &x{n} [{', '.join([f'*x{n - 1}'] * 9)}]\n" for n in range(1, 12)
 )
@@ -85,6 +86,7 @@ def files(lab):
         (P, " {out}", "", "say where its metrics go"),
         (P, " {out}", " > {out}", "without a shell"),
         (P, "{dim: 2}", "{dim: 2, rl: 1}", f"{P}:7: arms.new.rl: the command never receives it"),
+        (P, "metrics:", "stages: {main: {params: {lrr: 1}}}\nmetrics:", "did you mean 'lr'?"),
         (P, "  new:", "  new-2:", "use letters, digits and '_' only"),
         (P, "metrics:", "data: {a: {url: 'http://127.0.0.1/a'}}\nmetrics:", "go together"),
         (
@@ -109,9 +111,7 @@ def files(lab):
         pytest.param(
             P,
             "metrics:",
-            f"stages: {{m: {{}}, t: {{seeds: [9], tune: {{min: nll, grid: {dict.fromkeys('abcdef', (0,) * 9)}}}}}}}\nmetrics:".translate(
-                str.maketrans("()", "[]")
-            ),
+            "stages: {m: {}, t: {seeds: [9], tune: {min: nll, grid: " + WIDE_GRID + "}}}\nmetrics:",
             "limit of 100,000",
             id="runs",
         ),

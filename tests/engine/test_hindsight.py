@@ -205,3 +205,26 @@ def test_a_change_declared_harmless_keeps_the_results(supported):
     supported.snakemake()
     assert len(supported.calls) == 6
     assert "declared harmless" in supported.report
+
+
+@pytest.mark.parametrize("change", ["data", "import"])
+def test_other_data_or_imported_numbers_overrule_no_refuted_conclusion(lab, change):
+    gates = claim()["gates"] | {"low": {"check": "new.nll < 9"}}
+    lab.write("corpus.txt", "hard")
+    lab.write_plan(
+        claim(gates=gates, conclusions={"runs": ["low"], "gains": ["gain"]}),
+        prereg(stages=TWO_STAGES, data={"corpus": {"path": "corpus.txt"}}),
+    )
+    lab.world({"new 1": {"luck": -1}})
+    lab.snakemake()
+    if change == "data":
+        lab.write("corpus.txt", "easy")
+        lab.snakemake("--config", "stage=full")
+    else:
+        lab.write(
+            "full.csv", "arm,seed,nll\n" + "".join(f"base,{seed},3\nnew,{seed},2\n" for seed in (4, 5, 6))
+        )
+        lab.araflow("import", ID, "full.csv", "--stage", "full")
+    summary = lab.summary
+    assert (summary["stage"], summary["gates"]["gain"]["result"]) == ("full", "PASS")
+    assert summary["conclusions"]["gains"]["verdict"] == NO

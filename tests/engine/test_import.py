@@ -75,6 +75,7 @@ def test_tables_as_people_save_them(importer, name):
         ("new,2", "new,1", "is also at results.csv:5"),
         ("3.0625", "", "new, seed 2: it reported no such metric"),
         ("3.0625", '"1,234"', "where a gate needs a number"),
+        ("3.0625,True", '"12,000","0,1"', "where a gate needs a number"),
         ("3.0625", "3,0625", "line 6 has 5 cells"),
         ("nll,ok", "nll,nll", "'nll' is written twice"),
         ("arm,", "model,", "no line names the columns `arm` and `seed`"),
@@ -190,3 +191,30 @@ def test_verify_finds_evidence_that_a_commit_removed(refuted):
         shutil.rmtree(refuted.root / folder)
     refuted.commit()
     assert "git has this record, but it has been removed" in refuted.araflow("verify", expect=1)
+
+
+def test_a_corrected_row_that_fails_counts(importer):
+    take(importer, CSV)
+    take(importer, "arm,seed,nll,ok\nnew,3,3.3,false\n")
+    assert importer.summary["verdict"] == "NOT SUPPORTED"
+    assert "Imported 5 results" in take(importer, CSV.replace("3.3,True", "3.3,False"))
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [("status", "KILLED", "no result"), ("params.nll", 9, "the plan says 3.0")],
+)
+def test_rows_that_contradict_the_plan(importer, column, value, message):
+    assert message in take(importer, MLFLOW.assign(**{column: value}).to_csv(), expect=2)
+
+
+def test_semicolons_with_both_kinds_of_separator_are_not_guessed_at(importer):
+    assert "needs a number" in take(
+        importer, "arm;seed;nll;ok\nbase;1;12.000;true\nnew;1;3,125;true\n", expect=2
+    )
+
+
+def test_a_near_miss_is_shown_with_enough_digits(importer):
+    importer.write_plan(claim(gates={"exact": {"check": "new.nll >= 0.99999"}}))
+    take(importer, TABLE.assign(nll=0.99998).to_csv())
+    assert "must be >= 0.99999; its mean is 0.99998" in importer.araflow("verdict", ID, expect=1)

@@ -1,6 +1,7 @@
 """A plan without its spelling: its digest, the part that a result freezes, and differences between plans."""
 
 import json
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -75,6 +76,8 @@ def _meaning(place: tuple[str, ...], value: Any) -> str:
     match place:
         case ("claim", "gates", _, "check") | ("claim", "report", _):
             return canonical(parse(value))
+        case ("claim", *_):  # prose: an accent may be stored in two ways that look the same
+            return unicodedata.normalize("NFC", _shown(value))
     return canonical_json(value)
 
 

@@ -176,11 +176,11 @@ def import_results(claim: str, file: Path, stage: str | None) -> None:
     from araflow.register import opened_for_writing
 
     with opened_for_writing(_project(), claim) as dossier:
-        recorded, known = ingest(dossier, file, stage)
-    click.echo(
-        f"Imported {counted(recorded, 'result')} as self-reported"
-        + (f"; {known} were on record." if known else ".")
-    )
+        recorded, known, left_out = ingest(dossier, file, stage)
+    already = f"; {known} were on record" if known else ""
+    click.echo(f"Imported {counted(recorded, 'result')} as self-reported{already}.")
+    if left_out:
+        click.echo(f"Left out, as text that neither a gate nor `metrics` names: {listed(left_out)}")
 
 
 @main.command()
@@ -188,7 +188,7 @@ def import_results(claim: str, file: Path, stage: str | None) -> None:
 @click.option("--stage", help="The stage to plan; else the next counting one.")
 def plan(claim: str, stage: str | None) -> None:
     """From a lower stage's results: each gate's chance to pass, the seeds needed, and the time."""
-    from araflow.power import ALL, SEED_COUNTS, WANTED_CHANCE, forecast
+    from araflow.power import SEED_COUNTS, WANTED_CHANCE, forecast
 
     dossier = _open(claim)
     found, stages = forecast(dossier, stage), dossier.plan.stages
@@ -198,9 +198,7 @@ def plan(claim: str, stage: str | None) -> None:
         f"if it behaves like {pilot} ({len(stages[pilot].seeds)} seeds):\n"
     )
     rows = [(name, dossier.plan.claim.gates[name].seeds, chance) for name, chance in found.chances.items()]
-    rows += [
-        (name if name == ALL else f"conclusion {name}", "", chance) for name, chance in found.together.items()
-    ]
+    rows += [(name, "", chance) for name, chance in found.together.items()]
     seeds = {name: count or f"over {SEED_COUNTS[-1]}" for name, count in needed.items()}
     _table(
         [

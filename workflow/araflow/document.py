@@ -104,8 +104,8 @@ def _explain(error: MarkedYAMLError, name: str, text: str) -> str:
     line = "".join(text.split("\n")[number : number + 1])
     if "depth" in str(error.problem):
         advice = f"nested deeper than the limit of {DEPTH_LIMIT}"
-    elif "\t" in line:
-        advice = "YAML does not allow a tab here; use spaces"
+    elif "\t" in line or "\N{NO-BREAK SPACE}" in text:
+        advice = "YAML allows neither a tab nor a no-break space here; use plain spaces"
     else:
         advice = (
             f"{error.problem}. Check the indentation, and quote text that holds ': ' or starts with a sign"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from araflow.canonical import frozen_digest
 from araflow.errors import InputError
 from araflow.ledger import Ledger
 from araflow.load import load_plan
@@ -58,7 +59,10 @@ class Dossier:
 
     @cached_property
     def outcome(self) -> Outcome:
-        return judge_round(self.rounds, self.rounds.current, self.plan)
+        """By the recorded copy of today's plan, so that the order of keys in the files changes nothing."""
+        rounds, digest = self.rounds, frozen_digest(self.plan)
+        recorded = (each.plan for each in rounds.latest(rounds.current) if frozen_digest(each.plan) == digest)
+        return judge_round(rounds, rounds.current, next(recorded, self.plan))
 
     def earlier_outcomes(self) -> list[Outcome]:
         rounds = self.rounds

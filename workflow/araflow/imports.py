@@ -19,18 +19,25 @@ class Imports:
         self.files: dict[str, Path] = {}
         """By their path from the folder that they are imported from, which is the same on every machine."""
         self.libraries: set[str] = set()
+        self.config_folders: list[Path] = []
+        """As a Hydra script names them."""
         self._search = [root]
+        self._bases: dict[str, Path | None] = {}
         self._own_packages: set[str] = set()
 
     def add_script(self, path: Path) -> None:
-        self._search.insert(0, path.parent)
+        if path.parent not in self._search:
+            self._search.insert(0, path.parent)
+            self._bases.clear()
         self._add_file(self.root, path)
 
     def add_module(self, module: str, *, wherever_installed: bool = False) -> None:
         top, *rest = module.split(".")
         if wherever_installed:
             self._own_packages.add(top)
-        if base := self._base(top):
+        if top not in self._bases:
+            self._bases[top] = self._base(top)
+        if base := self._bases[top]:
             self._add_below(base, base, [top, *rest])
 
     def _base(self, top: str) -> Path | None:
@@ -71,7 +78,9 @@ class Imports:
         if name.as_posix() in self.files:
             return
         self.files[name.as_posix()] = file
-        for level, module in _imported(file):
+        nodes = _syntax(file)
+        self.config_folders += [file.parent / folder for folder in _config_paths(nodes)]
+        for level, module in _imported(nodes):
             if module is None:  # the name is computed, so anything near might be meant
                 for other in files_in(file.parent):
                     if other.suffix == ".py" and INSTALLED.isdisjoint(other.relative_to(file.parent).parts):
@@ -83,13 +92,23 @@ class Imports:
                 self._add_below(base, file.parents[level - 1], module.split("."))
 
 
-def _imported(file: Path) -> Iterator[tuple[int, str | None]]:
-    """For each import, its number of leading dots and its dotted name."""
+def _syntax(file: Path) -> list[ast.AST]:
     try:
-        tree = ast.parse(file.read_bytes())
+        return list(ast.walk(ast.parse(file.read_bytes())))
     except (SyntaxError, ValueError):
-        return  # the run will crash on it and say where
-    for node in ast.walk(tree):
+        return []  # the run will crash on it and say where
+
+
+def _config_paths(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        match node:
+            case ast.keyword("config_path", ast.Constant(str(folder))):
+                yield folder
+
+
+def _imported(nodes: list[ast.AST]) -> Iterator[tuple[int, str | None]]:
+    """For each import, its number of leading dots and its dotted name."""
+    for node in nodes:
         match node:
             case ast.Import(names):
                 yield from ((0, alias.name) for alias in names)

@@ -1,47 +1,68 @@
 """Records results that were made elsewhere. Either the whole table is taken, or none of it."""
 
 import re
-from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from araflow import template
 from araflow.dossier import Dossier
 from araflow.errors import InputError
+from araflow.expr.needs import Need
 from araflow.fingerprint import digest_file
 from araflow.ledger import heads
-from araflow.metrics import PEAK_MEMORY, SECONDS
-from araflow.records import Imported, Result
+from araflow.metrics import Metrics
+from araflow.records import UNKNOWN_CODE, Imported, Result, RunSpec
 from araflow.register import launch
-from araflow.schedule import Schedule
-from araflow.setups import required_metrics
+from araflow.setups import Setup, required_metrics, setups
 from araflow.tables import Row, read_table
 from araflow.wording import listed, unknown
 
+UNFINISHED = ("failed", "killed", "crashed", "running", "scheduled")  # as MLflow and its like report a run
 
-def ingest(dossier: Dossier, path: Path, stage: str | None) -> tuple[int, int]:
-    """The number of rows that were recorded, and of those that were on record already."""
-    rows = read_table(path)
-    schedule = Schedule(dossier, _stage(dossier, rows, stage))
-    if schedule.tuned is None:
-        raise InputError(f"stage {schedule.stage} needs the results of its tuning stage first")
-    placed = _place(schedule, rows)
-    fresh = {
-        at: (row, repeat) for at, row in placed.items() if (repeat := _repeat(schedule, at, row)) is not None
+Table = dict[tuple[str, int], Metrics]  # by arm and seed
+
+
+class Receipt(NamedTuple):
+    recorded: int
+    already_recorded: int
+    columns_left_out: list[str]
+
+
+def ingest(dossier: Dossier, path: Path, chosen_stage: str | None) -> Receipt:
+    rows, plan = read_table(path), dossier.plan
+    stage = _stage(dossier, rows, chosen_stage)
+    arms = {setup.arm: setup for setup in setups(plan, stage)}
+    needs = {arm: required_metrics(plan, stage, arm) for arm in arms}
+    placed = _place(rows, arms, plan.stages[stage].seeds, needs)
+    left_out = _prose_columns(
+        rows, {*plan.prereg.metrics, *(need.metric for each in needs.values() for need in each)}
+    )
+    table: Table = {
+        run: {n: v for n, v in row.metrics.items() if n not in left_out} for run, row in placed.items()
     }
+    repeat, fresh = _pass_to_join(dossier, stage, table)
     if fresh:
-        # A table with a changed number is a further pass, which its unchanged rows make whole.
-        if repeat := max(repeat for _, repeat in fresh.values()):
-            fresh = {at: (row, repeat) for at, row in placed.items()}
-        launched, store = launch(dossier, schedule.stage, schedule.code), dossier.store_of(schedule.stage)
+        launched, store = launch(dossier, stage, {}), dossier.store_of(stage)
         source = Imported(file=path.name, sha256=digest_file(path))
-        for at, (row, repeat) in fresh.items():
-            run = schedule.spec(at, repeat, launched)
-            parents = [launched.digest, *heads(store.attempts(run))]
-            store.append(
-                Result(claim=dossier.id, parents=parents, run=run, imported=source, metrics=row.metrics)
+        for (arm, seed), metrics in fresh.items():
+            run = RunSpec(
+                registration=launched.registration,
+                launch=launched.digest,
+                stage=stage,
+                arm=arm,
+                seed=seed,
+                params=arms[arm].params,
+                setup=arms[arm].digest,
+                code=UNKNOWN_CODE,
+                repeat=repeat,
             )
+            parents = [launched.digest, *heads(store.attempts(run))]
+            store.append(Result(claim=dossier.id, parents=parents, run=run, imported=source, metrics=metrics))
         store.close()
-    return len(fresh), len(rows) - len(fresh)
+    return Receipt(len(fresh), len(rows) - len(fresh), left_out)
 
 
 def _stage(dossier: Dossier, rows: list[Row], chosen: str | None) -> str:
@@ -56,51 +77,54 @@ def _stage(dossier: Dossier, rows: list[Row], chosen: str | None) -> str:
     return stage
 
 
-def _place(schedule: Schedule, rows: list[Row]) -> dict[int, Row]:
-    """By position in the schedule."""
-    plan, stage = schedule.dossier.plan, schedule.dossier.plan.stages[schedule.stage]
-    positions = {(setup.arm, seed): at for at, (setup, seed) in enumerate(schedule.runs)}
-    needs = {arm: required_metrics(plan, schedule.stage, arm) for arm in stage.arms}
-    placed: dict[int, Row] = {}
-    problems: dict[str, list[str]] = defaultdict(list)
+def _place(
+    rows: list[Row], arms: dict[str, Setup], seeds: list[int], needs: dict[str, list[Need]]
+) -> dict[tuple[str, int], Row]:
+    placed: dict[tuple[str, int], Row] = {}
+    problems, registered = [], set(seeds)
     for row in rows:
         arm, seed = str(row.keys.get("arm", "")), _seed(row.keys.get("seed"))
-        at = positions.get((arm, seed)) if seed is not None else None
-        if arm not in stage.arms:
-            problems[row.where].append(unknown("arm", arm, stage.arms) if arm else "it has no `arm`")
-        elif at is None:
-            problems[row.where].append(
-                f"seed {row.keys.get('seed')} is not one of the registered {listed(stage.seeds)}"
-            )
-        elif placed.setdefault(at, row) is not row:
-            problems[row.where].append(f"{arm}, seed {seed} is also at {placed[at].where}")
+        if arm not in arms:
+            problem = unknown("arm", arm, arms) if arm else "it has no `arm`"
+        elif seed is None or seed not in registered:
+            problem = f"seed {row.keys.get('seed')} is not one of the registered {listed(seeds)}"
+        elif placed.setdefault((arm, seed), row) is not row:
+            problem = f"{arm}, seed {seed} is also at {placed[arm, seed].where}"
         else:
-            present = {name: value for name, value in row.metrics.items() if value is not None}
-            for problem in filter(None, (need.problem(present) for need in needs[arm])):
-                problems[row.where].append(f"{arm}, seed {seed}: {problem}")
+            problem = next(
+                (f"{arm}, seed {seed}: {fault}" for fault in _faults(row, arms[arm], needs[arm])), ""
+            )
+        problems += [f"{row.where}: {problem}\n"] if problem else []
     if problems:
-        lines = listed((f"{where}: {found[0]}\n" for where, found in problems.items()), separator="")
-        raise InputError(
-            f"{lines}Nothing was imported. Write numbers as 1234.5, and NaN for a run that diverged."
-        )
-    return {
-        at: Row(row.where, row.keys, _publishable(plan.prereg.metrics, row, needs[schedule.runs[at][0].arm]))
-        for at, row in placed.items()
-    }
+        raise InputError(listed(problems, separator="") + "Nothing was imported.")
+    return placed
 
 
-def _publishable(declared: list[str], row: Row, needs: list[Any]) -> dict[str, Any]:
+def _faults(row: Row, setup: Setup, needs: list[Need]) -> Iterator[str]:
+    if str(row.keys.get("status")).lower() in UNFINISHED:
+        yield f"its status is {row.keys['status']}, so it is no result"
+    for name in row.params.keys() & setup.params.keys():
+        if not _same_parameter(row.params[name], setup.params[name]):
+            planned = template.text(setup.params[name])
+            yield f"it ran with {name} = {row.params[name]}, but the plan says {planned}"
+    for problem in filter(None, (need.problem(row.metrics) for need in needs)):
+        yield f"{problem}. Write numbers as 1234.5, and NaN for a run that diverged."
+
+
+def _same_parameter(logged: Any, planned: Any) -> bool:
+    """Trackers store parameters as text, and lists in Python's spelling, which is not compared."""
+    with suppress(TypeError, ValueError):
+        return float(logged) == float(planned)
+    return not isinstance(planned, str | int | float) or str(logged).lower() == str(planned).lower()
+
+
+def _prose_columns(rows: list[Row], wanted: set[str]) -> list[str]:
     """Text that the plan does not ask for is left out: exports carry user names, hosts and paths."""
-    wanted = {*declared, *(need.metric for need in needs), SECONDS, PEAK_MEMORY}
-    return {
-        name: value
-        for name, value in row.metrics.items()
-        if name in wanted or not (value is None or _has_text(value))
-    }
 
+    def is_text(value: Any) -> bool:
+        return isinstance(value, str) or (isinstance(value, list) and any(map(is_text, value)))
 
-def _has_text(value: Any) -> bool:
-    return isinstance(value, str) or (isinstance(value, list) and any(map(_has_text, value)))
+    return sorted({name for row in rows for name, value in row.metrics.items() if is_text(value)} - wanted)
 
 
 def _seed(value: object) -> int | None:
@@ -108,12 +132,14 @@ def _seed(value: object) -> int | None:
     return int(whole[1]) if whole else None
 
 
-def _repeat(schedule: Schedule, at: int, row: Row) -> int | None:
-    """The first pass that lacks this run; None if one has it with the same numbers."""
-    setup, seed = schedule.runs[at]
-    repeat = 0
-    while known := schedule.done(repeat).get((setup.digest, seed)):
-        if known.metrics == row.metrics:
-            return None
-        repeat += 1
-    return repeat
+def _pass_to_join(dossier: Dossier, stage: str, table: Table) -> tuple[int, Table]:
+    """The first imported pass that the table does not contradict, and the rows which that pass lacks."""
+    passes: dict[int, Table] = {}
+    for results in dossier.ledger_of(stage).candidates(dossier.plan, stage).values():
+        for result in results:
+            if result.imported:
+                passes.setdefault(result.run.repeat, {})[result.run.arm, result.run.seed] = result.metrics
+    repeat = next(
+        n for n in count() if all(passes.get(n, {}).get(run, row) == row for run, row in table.items())
+    )
+    return repeat, {run: row for run, row in table.items() if run not in passes.get(repeat, {})}

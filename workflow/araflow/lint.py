@@ -4,6 +4,7 @@ import keyword
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from araflow import template
 from araflow.errors import InputError
@@ -13,7 +14,7 @@ from araflow.expr.tree import INEQUALITIES, Apply, Metric, Node, OverSeeds, metr
 from araflow.metrics import PEAK_MEMORY, SECONDS
 from araflow.plan import Gate, Plan, Stage
 from araflow.stats import FEWEST_SEEDS_FOR_INTERVAL
-from araflow.wording import counted, listed, unknown
+from araflow.wording import LIKELY_TYPO, counted, listed, nearest, unknown
 
 RUNS_LIMIT = 100_000
 BUILT_IN_PLACEHOLDERS = ("arm", "seed", "out", "dir")
@@ -203,7 +204,20 @@ def _placeholders(plan: Plan, stage_name: str, arm: str, used: dict[str, Place])
             where = f"arm '{arm}'" + (f" of stage '{stage_name}'" if plan.prereg.stages else "")
             yield Fault(("prereg", "run", *place), f"in {where}, " + unknown("placeholder", name, valid))
     if plan.prereg.run and plan.prereg.run.command:
-        # A misspelt key would silently leave the arm equal to the baseline.
-        for key in plan.prereg.arms[arm].keys() - used.keys() if "arm" not in used else ():
-            message = "the command never receives it: " + unknown("parameter", key, used)
-            yield Fault(("prereg", "arms", arm, key), message)
+        yield from _undelivered(plan, stage_name, arm, list(used))
+
+
+def _undelivered(plan: Plan, stage_name: str, arm: str, used: list[str]) -> Iterator[Fault]:
+    """Such a key would silently leave an arm equal to the baseline, or a stage as small as the one before."""
+    stage = plan.prereg.stages.get(stage_name, Stage())
+    holders: list[tuple[Place, dict[str, Any], bool]] = [
+        (("arms", arm), plan.prereg.arms[arm], "arm" not in used),
+        (("stages", stage_name, "tune", "grid"), stage.tune.grid if stage.tune else {}, True),
+        (("stages", stage_name, "params"), stage.params, False),
+        (("params",), plan.prereg.params, False),
+    ]
+    for place, keys, must_arrive in holders:
+        for key in keys:
+            if key not in used and (must_arrive or nearest(key, used, LIKELY_TYPO)):
+                message = "the command never receives it: " + unknown("parameter", key, used)
+                yield Fault(("prereg", *place, key), message)

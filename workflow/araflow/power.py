@@ -19,6 +19,7 @@ from araflow.measure import Results
 from araflow.plan import Gate
 from araflow.report.summary import rehearsed
 
+ALL, HELPED = "all gates", "all `mean` and `interval` gates"
 STUDIES = 400
 WANTED_CHANCE = 0.8
 SEED_COUNTS = (3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)
@@ -35,9 +36,6 @@ class Forecast:
     seeds_needed: dict[str, int | None]
     """For the gates that more seeds help, and for all of those together. None if no count tried is enough."""
     seconds: float | None
-
-
-ALL = "all gates"
 
 
 class Simulator:
@@ -100,7 +98,12 @@ def forecast(dossier: Dossier, stage: str | None) -> Forecast:
     simulator = Simulator(pilot, gates)
     passes = simulator.passes(gates, len(plan.stages[stage].seeds))
     validity = [name for name, gate in plan.gates_of(stage).items() if gate.validity]
-    groups = {name: [*names, *validity] for name, names in plan.claim.conclusions.items() if names}
+    helped = {name: gate for name, gate in gates.items() if gate.seeds in ("mean", "interval")}
+    groups = {
+        f"conclusion {name}": [*names, *validity] for name, names in plan.claim.conclusions.items() if names
+    }
+    groups |= {HELPED: list(helped)} if len(helped) > 1 else {}
+    groups[ALL] = list(plan.gates_of(stage))
 
     def chance(names: list[str]) -> float | None:
         binding = [name for name in names if name in plan.gates_of(stage)]
@@ -115,12 +118,8 @@ def forecast(dossier: Dossier, stage: str | None) -> Forecast:
         pilot=pilot,
         stage=stage,
         chances={name: chance([name]) for name in plan.gates_of(stage)},
-        together={
-            name: chance(names) for name, names in (groups | {ALL: list(plan.gates_of(stage))}).items()
-        },
-        seeds_needed=_seeds_needed(
-            simulator, {n: gate for n, gate in gates.items() if gate.seeds in ("mean", "interval")}
-        ),
+        together={name: chance(names) for name, names in groups.items()},
+        seeds_needed=_seeds_needed(simulator, helped),
         seconds=float(np.mean(times)) * len(plan.stages[stage].arms) * len(plan.stages[stage].seeds)
         if times
         else None,
@@ -128,12 +127,12 @@ def forecast(dossier: Dossier, stage: str | None) -> Forecast:
 
 
 def _seeds_needed(simulator: Simulator, gates: dict[str, Gate]) -> dict[str, int | None]:
-    needed: dict[str, int | None] = dict.fromkeys([*gates, ALL] if gates else [])
+    needed: dict[str, int | None] = dict.fromkeys([*gates, HELPED] if gates else [])
     for seeds in SEED_COUNTS:
         if None not in needed.values():
             break
         passes = simulator.passes(gates, seeds)
-        for name, passed in (passes | {ALL: np.all(list(passes.values()), 0)}).items():
+        for name, passed in (passes | {HELPED: np.all(list(passes.values()), 0)}).items():
             if needed[name] is None and passed.mean() >= WANTED_CHANCE:
                 needed[name] = seeds
     return needed

@@ -1,13 +1,14 @@
 """The events that evidence consists of. Stored records must stay readable: only add fields with defaults."""
 
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from araflow.digests import digest_value
 from araflow.plan import Plan
 
-FORMAT = 1
+FORMAT: Final = 1
+UNKNOWN_CODE = ""  # of imported results
 
 
 class Part(BaseModel):
@@ -15,7 +16,7 @@ class Part(BaseModel):
 
 
 class Record(Part):
-    format: Literal[1] = 1
+    format: Literal[1] = FORMAT
     claim: str
     time: str = ""
     """UTC, set when the record is written. For people only: order comes from `parents`."""

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from araflow.canonical import differences, plan_digest
-from araflow.code import Code, find_code
+from araflow.code import find_code
 from araflow.dossier import Dossier
 from araflow.errors import InputError
 from araflow.git import git_state, is_committed
@@ -48,7 +48,7 @@ def amend(dossier: Dossier, reason: str, *, keep_results: bool) -> tuple[Amendme
     return Store(dossier.project, dossier.id).append(amendment), edits
 
 
-def launch(dossier: Dossier, stage: str, code: Code) -> Launch:
+def launch(dossier: Dossier, stage: str, code_files: dict[str, str]) -> Launch:
     registration, store, root = register(dossier), dossier.store_of(stage), dossier.project.root
     records = dossier.ledger_of(stage).records
     if not store.rehearsal:
@@ -61,7 +61,7 @@ def launch(dossier: Dossier, stage: str, code: Code) -> Launch:
             registration_in_git=is_committed(root, Store(dossier.project, dossier.id).path_of(registration)),
             stage=stage,
             git=git_state(root),
-            code_files=code.digests,
+            code_files=code_files,
         )
     )
 
@@ -81,7 +81,7 @@ def _code_changes(dossier: Dossier) -> list[tuple[str, str]]:
     """From the code of each stage's last result to today's."""
     ledger = dossier.rounds.ledger
     today = find_code(dossier.project, dossier.plan, dossier.plan.counting_stages[0]).digest
-    last = {result.run.stage: result.run.code for result in ledger.results}
+    last = {result.run.stage: result.run.code for result in ledger.results if not result.imported}
     return sorted(
         {(code, today) for code in last.values() if ledger.code_class(code) != ledger.code_class(today)}
     )

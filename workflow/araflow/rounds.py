@@ -34,9 +34,12 @@ class Rounds:
         plans = [record for record in before if isinstance(record, Registration)]
         runs = [record for record in before if isinstance(record, RunRecord)]
         last = max((self.round_of(run) for run in runs if self.counts(run)), default=0)
-        used = {run.run.seed for run in runs if self.round_of(run) <= last}
-        used.update(seed for plan in [*plans, registration] for seed in plan.rehearsed_seeds if last)
-        used &= registration.plan.counting_seeds
+        # Until a round has a result, starting its counting runs leaves its plan open, as in round 1.
+        used = {
+            run.run.seed for run in runs if self.round_of(run) <= last or not self._in_counting_stage(run)
+        }
+        used.update(seed for plan in [*plans, registration] for seed in plan.rehearsed_seeds)
+        used &= registration.plan.counting_seeds if last else set()
         earlier = frozenset(plan.digest for plan in plans)
         return Placed(registration, last if used else last + 1, bool(used), frozenset(used), earlier)
 
@@ -44,8 +47,9 @@ class Rounds:
         return self.placed[record.run.registration].round
 
     def counts(self, record: Record) -> bool:
-        if not isinstance(record, Result):
-            return False
+        return isinstance(record, Result) and self._in_counting_stage(record)
+
+    def _in_counting_stage(self, record: RunRecord) -> bool:
         return self.placed[record.run.registration].record.plan.stages[record.run.stage].counts
 
     @cached_property

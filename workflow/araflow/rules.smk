@@ -1,7 +1,5 @@
 import sys
 
-from snakemake.exceptions import WorkflowError
-
 from araflow.plan import NAME_PATTERN
 from araflow.session import RESOURCE_SETS, STAGE_FOLDER, Session, attempt_rule
 
@@ -72,7 +70,7 @@ for declared in RESOURCE_SETS:
 
 onsuccess:
     if problems := session.finish():
-        raise WorkflowError("\n".join(problems))
+        sys.exit("\n".join(f"Error: {problem}" for problem in problems))
 
 
 onerror:

@@ -45,14 +45,8 @@ class Schedule:
     def data(self) -> dict[str, str]:
         """An input that is not on this machine is taken as unchanged: only a run has to read it."""
         sources = self.dossier.plan.stages[self.stage].data
-        last = next(
-            (
-                r.run.data
-                for r in reversed(self.dossier.ledger_of(self.stage).results)
-                if r.run.stage == self.stage
-            ),
-            {},
-        )
+        results = reversed(self.dossier.ledger_of(self.stage).results)
+        last = next((r.run.data for r in results if r.run.stage == self.stage and not r.imported), {})
         return {
             name: digest_source(self.dossier.project, each) or last.get(name, "")
             for name, each in sources.items()
@@ -121,10 +115,7 @@ class Schedule:
         for slot, results in ledger.candidates(self.dossier.plan, self.stage).items():
             for result in results:
                 run = result.run
-                if (ledger.code_class(run.code), run.data, canonical_json(run.tuned)) == (
-                    code,
-                    self.data,
-                    tuned[run.setup],
-                ):
+                made_with = ledger.code_class(run.code), run.data, canonical_json(run.tuned)
+                if result.imported or made_with == (code, self.data, tuned[run.setup]):
                     found.setdefault(run.repeat, {}).setdefault(slot, result)
         return found

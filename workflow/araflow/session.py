@@ -25,7 +25,7 @@ from araflow.project import SCRATCH, Project
 from araflow.report.files import write_index, write_report
 from araflow.report.phrases import headline
 from araflow.schedule import Schedule
-from araflow.wording import counted, listed, unknown
+from araflow.wording import LIKELY_TYPO, counted, listed, nearest, unknown
 
 SETTINGS = ("stage", "repeat")
 STAGE_FOLDER = f"{SCRATCH}/jobs/{{nonce}}/{{claim}}/{{stage}}/{{repeat}}"
@@ -150,8 +150,8 @@ class Session:
 
     def _request(self, claim: str) -> Request:
         for key in self.config.keys() - SETTINGS:
-            if "did you mean" in (message := unknown("setting", key, SETTINGS, cutoff=0.75)):
-                raise InputError(f"--config: {message}")
+            if nearest(key, SETTINGS, LIKELY_TYPO):
+                raise InputError("--config: " + unknown("setting", key, SETTINGS))
         repeat = str(self.config.get("repeat", False)).lower()
         if repeat not in ("true", "false"):
             raise InputError(f"--config: repeat must be true or false, not '{repeat}'")

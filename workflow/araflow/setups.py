@@ -29,7 +29,7 @@ def setups(plan: Plan, stage_name: str) -> list[Setup]:
         "stage": stage_name,
         "data": {name: source.sha256 or source.written() for name, source in stage.data.items()},
         "tuning": [
-            plan.stages[name].model_dump(exclude_defaults=True, exclude={"resources"})
+            plan.stages[name].model_dump(exclude_defaults=True, include={"tune", "seeds", "params", "data"})
             for name in plan.tuning_before(stage_name)
         ],
     }

@@ -14,23 +14,26 @@ from araflow.execute.answer import unique_keys
 from araflow.metrics import flatten
 from araflow.project import read_text
 
-KEYS = ("arm", "seed", "stage")
-_PREFIX = re.compile(r"^(data\.)?(metrics|params|tags)\.")  # as MLflow names its columns
+KEYS = ("arm", "seed", "stage", "status")
+_PREFIXED = re.compile(r"(?:data\.)?(metrics|params|tags|info)\.(.+)")  # as MLflow names its columns
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 may both be whole numbers
+_DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 may both be whole numbers
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}((,\d{3}){2,}|(,\d{3})+\.\d+)")
 
 
 @dataclass(frozen=True)
 class Row:
     where: str
     keys: dict[str, Any]
+    params: dict[str, Any]
     metrics: dict[str, Any]
 
 
 def read_table(path: Path) -> list[Row]:
     text = read_text(path, str(path))
-    is_json = text.lstrip().startswith(("{", "[")) and path.suffix.lower() not in (".csv", ".tsv")
+    is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
     try:
         rows = [_row(f"{path}{at}", cells) for at, cells in (_json_rows if is_json else _csv_rows)(text)]
     except json.JSONDecodeError as error:
@@ -42,26 +45,32 @@ def read_table(path: Path) -> list[Row]:
     return rows
 
 
+def _split(column: str) -> tuple[str, str]:
+    """Its group, by default the metrics, and its name."""
+    prefixed = _PREFIXED.fullmatch(column)
+    return (prefixed[1], prefixed[2]) if prefixed else ("metrics", column)
+
+
 def _key_name(column: str) -> str | None:
-    name = _PREFIX.sub("", column.strip()).lower()
+    name = _split(column.strip())[1].lower()
     return name if name in KEYS else None
 
 
 def _row(where: str, cells: Any) -> Row:
-    """Parameters, tags and MLflow's own columns are left out: they hold user names and paths."""
     if not isinstance(cells, dict):
         raise InputError(f"{where}: expected an object with `arm`, `seed` and metrics")
-    flat = flatten(cells)
-    prefixed = any(re.match(r"(data\.)?metrics\.", column) for column in flat)
-    keys: dict[str, Any] = {}
-    metrics = {}
-    for column, value in flat.items():
-        if key := _key_name(column):
-            if keys.setdefault(key, value) != value:
-                raise InputError(f"{where}: two columns give different values for `{key}`")
-        elif not prefixed or re.match(r"(data\.)?metrics\.", column):
-            metrics[re.sub(r"^(data\.)?metrics\.", "", column)] = value
-    return Row(where, keys, metrics)
+    row = Row(where, {}, {}, {})
+    for column, value in flatten(cells).items():
+        (group, name), key = _split(column), _key_name(column)
+        if value is None:
+            continue
+        if key and row.keys.setdefault(key, value) != value:
+            raise InputError(f"{where}: two columns give different values for `{key}`")
+        if group == "params" and not key:
+            row.params[name] = value
+        elif group == "metrics" and key in (None, "status") and row.metrics.setdefault(name, value) != value:
+            raise InputError(f"{where}: two columns give different values for `{name}`")
+    return row
 
 
 def _json_rows(text: str) -> Iterator[tuple[str, Any]]:
@@ -107,31 +116,51 @@ def _csv_body(header: list[str], delimiter: str, body: str, lines_before: int) -
     reader = csv.reader(io.StringIO(body), delimiter=delimiter, skipinitialspace=True)
     numbered = ((lines_before + reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
     rows = {line: cells for line, cells in numbered if any(cells) and cells != header}
-    commas = any(
-        _DECIMAL_COMMA.fullmatch(cell) and not _GROUPED.fullmatch(cell)
-        for cells in rows.values()
-        for cell in cells
-    )
     for line, cells in rows.items():
         if any(cells[len(header) :]):
             raise ValueError(f"line {line} has {len(cells)} cells, but the header has {len(header)}")
-        named = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
-        yield (
-            f":{line}",
-            {name: cell if _key_name(name) else _typed(cell, commas) for name, cell in named.items()},
-        )
+    table = {
+        line: {n: cell for n, cell in zip(header, cells, strict=False) if n and cell}
+        for line, cells in rows.items()
+    }
+    marks = _decimal_marks(list(table.values()), header, delimiter)
+    for line, named in table.items():
+        yield f":{line}", {n: cell if _key_name(n) else _typed(cell, marks[n]) for n, cell in named.items()}
 
 
-def _typed(cell: str, decimal_commas: bool) -> Any:
+def _decimal_marks(rows: list[dict[str, str]], header: list[str], delimiter: str) -> dict[str, str | None]:
+    """By column: ".", "," or None where that cannot be told."""
+    if delimiter == ",":
+        return dict.fromkeys(header, ".")
+
+    def seen(columns: list[str]) -> tuple[set[str], set[str]]:
+        """The marks that stand in numbers, and those of them that can be no thousands separator."""
+        cells = [row[name] for row in rows for name in columns if name in row and not _key_name(name)]
+        numbers = [cell for cell in cells if _DECIMAL_COMMA.fullmatch(cell) or _DECIMAL_POINT.fullmatch(cell)]
+        marked = [("," if "," in cell else ".", not _AMBIGUOUS.fullmatch(cell)) for cell in numbers]
+        return {mark for mark, _ in marked}, {mark for mark, certain in marked if certain}
+
+    in_file, _ = seen(header)
+    usual = "." if "," not in in_file else "," if "." not in in_file and delimiter == ";" else None
+    certain = {name: seen([name])[1] for name in header}
+    return {
+        name: next(iter(marks)) if len(marks) == 1 else None if marks else usual
+        for name, marks in certain.items()
+    }
+
+
+def _typed(cell: str, decimal_mark: str | None) -> Any:
     """What is ambiguous stays text, and is refused if a gate reads it."""
     spelt = cell.replace("\N{MINUS SIGN}", "-")
-    if decimal_commas and _DECIMAL_COMMA.fullmatch(spelt):
+    if decimal_mark == "," and _DECIMAL_COMMA.fullmatch(spelt):
         return float(spelt.replace(",", "."))
-    if _NUMBER.fullmatch(spelt) and not (decimal_commas and _GROUPED.fullmatch(spelt)):
+    if _THOUSANDS.fullmatch(spelt):
+        spelt = spelt.replace(",", "")
+    if _NUMBER.fullmatch(spelt) and (decimal_mark == "." or not _AMBIGUOUS.fullmatch(spelt)):
         return int(spelt) if spelt.lstrip("+-").isdigit() else float(spelt)
     if cell.lower() in ("true", "false"):
         return cell.lower() == "true"
     if cell.startswith("[") and cell.endswith("]") and cell.count("[") == 1:
         items = cell[1:-1].split(",") if "," in cell else cell[1:-1].split()
-        return [_typed(item.strip().strip("'\""), False) for item in items]
+        return [_typed(item.strip().strip("'\""), ".") for item in items]
     return cell

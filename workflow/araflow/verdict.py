@@ -56,7 +56,7 @@ class StageView:
     @property
     def newest(self) -> list[Judgement]:
         """Every complete pass with the newest code that has one; until there is one, the first results."""
-        complete = [each for each in self.passes if each.complete]
+        complete = [each for each in self.passes if each.complete and each.weakest.decided]
         newest = [each for each in complete if each.of.version == complete[-1].of.version]
         return [
             j for each in sorted(newest, key=lambda p: p.of.repeat) for j in each.judgements
@@ -64,7 +64,8 @@ class StageView:
 
     @property
     def decided(self) -> list[Judgement]:
-        passes = [judgement for each in self.passes if each.complete for judgement in each.judgements]
+        """A repeat that is already lost counts unfinished, or stopping it would hide that."""
+        passes = [j for each in self.passes if each.complete or each.of.repeat for j in each.judgements]
         return [judgement for judgement in [*self.firsts, *passes] if judgement.decided]
 
 
@@ -105,7 +106,8 @@ def judge_round(rounds: Rounds, number: int, today: Plan) -> Outcome:
     registered = [j for plan in frozen for j in _highest([view.firsts for view in stages_of(plan)])]
     in_force = [today, *(record.plan for record in rounds.in_force(number))]
     standing = [judgement for plan in in_force for judgement in _standing(stages_of(plan))]
-    everything = [*current, *registered, *standing]
+    lower = [judgement for plan in in_force for judgement in _not_retested(stages_of(plan))]
+    everything = [*current, *registered, *standing, *(j for j in lower if j.verdict is Verdict.NOT_SUPPORTED)]
     deciding = weakest_of(everything)
     every_view = [view for stages in views.values() for view in stages]
     return Outcome(
@@ -113,7 +115,7 @@ def judge_round(rounds: Rounds, number: int, today: Plan) -> Outcome:
         registered=weakest_of(registered),
         current=weakest_of(current),
         deciding=deciding,
-        conclusions=_conclusions(registered, everything),
+        conclusions=_conclusions(registered, everything, lower),
         stages={view.stage: view for view in stages_of(today)},
         stage_verdicts={view.stage: _stage_verdict(view, every_view) for view in stages_of(today)},
     )
@@ -127,21 +129,26 @@ def _highest(stages: list[list[Judgement]]) -> list[Judgement]:
 
 
 def _standing(stages: list[StageView]) -> list[Judgement]:
-    """What newer code or a later plan cannot take back.
+    """All that was decided on the highest decided stage. Newer code or a later plan cannot take it back."""
+    return next((view.decided for view in reversed(stages) if view.decided), [])
 
-    That is all that was decided on the highest decided stage, and each refutation on a lower one,
-    unless the higher stage tested the very code that was refuted.
-    """
+
+def _not_retested(stages: list[StageView]) -> list[Judgement]:
+    """Judgements of lower stages whose code or data the highest decided stage did not use."""
     decided = [view for view in stages if view.decided]
-    if not decided:
-        return []
-    *lower, top = decided
-    refutations = [j for view in lower for j in view.decided if j.verdict is Verdict.NOT_SUPPORTED]
-    return top.decided + [j for j in refutations if not codes_of(top.firsts) <= codes_of([j])]
 
+    def retested(lower: Judgement, top: StageView) -> bool:
+        sources = top.plan.stages[top.stage].data
+        shared = [
+            name for name, source in top.plan.stages[lower.stage].data.items() if sources.get(name) == source
+        ]
 
-def codes_of(judgements: list[Judgement]) -> set[str]:
-    return {result.run.code for judgement in judgements for result in judgement.results}
+        def inputs(judgements: list[Judgement]) -> set[tuple[str | None, ...]]:
+            return {(r.run.code, *map(r.run.data.get, shared)) for each in judgements for r in each.results}
+
+        return inputs(top.firsts) <= inputs([lower])
+
+    return [lower for view in decided[:-1] for lower in view.decided if not retested(lower, decided[-1])]
 
 
 def _stage_verdict(today: StageView, every_view: list[StageView]) -> Verdict:
@@ -149,13 +156,16 @@ def _stage_verdict(today: StageView, every_view: list[StageView]) -> Verdict:
     return weakest_of([*today.newest, *decided]).verdict
 
 
-def _conclusions(registered: list[Judgement], everything: list[Judgement]) -> dict[str, Verdict]:
+def _conclusions(
+    registered: list[Judgement], everything: list[Judgement], lower: list[Judgement]
+) -> dict[str, Verdict]:
     """A conclusion that the frozen plan lacks or leaves open can be refuted later, but not supported."""
     found = {}
-    for name in dict.fromkeys(
-        name for judgement in [*registered, *everything] for name in judgement.conclusions
-    ):
-        frozen = [judgement.conclusions.get(name, Verdict.OPEN) for judgement in registered]
-        found[name] = weakest([*frozen, *(j.conclusions[name] for j in everything if name in j.conclusions)])
-    first = next(iter(found))
-    return found | {first: weakest_of(everything).verdict}
+    for name in dict.fromkeys(name for each in [*registered, *everything] for name in each.conclusions):
+        verdicts = [each.conclusions.get(name, Verdict.OPEN) for each in registered]
+        verdicts += [each.conclusions[name] for each in everything if name in each.conclusions]
+        verdicts += [
+            Verdict.NOT_SUPPORTED for each in lower if each.conclusions.get(name) is Verdict.NOT_SUPPORTED
+        ]
+        found[name] = weakest(verdicts)
+    return found | {next(iter(found)): weakest_of(everything).verdict}

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+LIKELY_TYPO = 0.75  # how alike a name must be to a valid one, where other names are allowed too
+
 
 def duration(seconds: float) -> str:
     if seconds < 10:
@@ -25,9 +27,15 @@ def listed(items: Iterable[object], most: int = 10, separator: str = ", ") -> st
     return separator.join(names[:most]) + rest
 
 
-def unknown(kind: str, name: object, valid: Iterable[str], cutoff: float = 0.5) -> str:
+def nearest(name: object, valid: Iterable[str], likeness: float = 0.5) -> str | None:
+    spellings = {each.casefold(): each for each in valid}
+    found = difflib.get_close_matches(str(name).casefold(), spellings, n=1, cutoff=likeness)
+    return spellings[found[0]] if found else None
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
     """Say that a name is not known, and which valid one is nearest."""
     names = list(valid)
-    nearest = difflib.get_close_matches(str(name), names, n=1, cutoff=cutoff)
-    hint = f"did you mean '{nearest[0]}'?" if nearest else f"known: {listed(names) or 'none'}"
+    near = nearest(name, names)
+    hint = f"did you mean '{near}'?" if near else f"known: {listed(names) or 'none'}"
     return f"unknown {kind} '{name}'; {hint}"

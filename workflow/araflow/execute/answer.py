@@ -8,6 +8,9 @@ from typing import Any
 from araflow.errors import InputError
 from araflow.metrics import RESULT_BYTES_LIMIT
 
+# Groups: an absolute path's first folder, and its last name.
+_OTHER_PATH = re.compile(r"(?<![\w.~])(/[\w-]{1,64})(?:/+([\w.@+=-]+))+")
+
 
 def file_mark(path: Path) -> tuple[int, int] | None:
     """Changes when the file is written."""
@@ -18,9 +21,7 @@ def read_answer(path: Path, root: Path) -> Any:
     if path.stat().st_size > RESULT_BYTES_LIMIT:
         raise InputError("its result is over the limit of 16 MB")
     try:
-        return _without_paths(
-            json.loads(path.read_bytes(), object_pairs_hook=unique_keys), _own_folders(root)
-        )
+        return _without_paths(json.loads(path.read_bytes(), object_pairs_hook=unique_keys), root)
     except (ValueError, RecursionError) as error:
         raise InputError(f"its result is not one JSON object: {error}") from error
 
@@ -39,23 +40,16 @@ def finite_or_null(value: Any) -> Any:
     return json.loads(json.dumps(value), parse_constant=lambda _: None)
 
 
-def _own_folders(root: Path) -> list[tuple[re.Pattern[str], str]]:
-    folders = {str(root): ".", str(Path.home()): "~"}
-    return [
-        (re.compile(rf"(?<![\w/]){re.escape(path)}(?![\w.-])"), short)
-        for path, short in folders.items()
-        if path != "/"
-    ]
-
-
-def _without_paths(value: Any, folders: list[tuple[re.Pattern[str], str]]) -> Any:
+def _without_paths(value: Any, root: Path) -> Any:
     """Scripts often echo their arguments, and the record is meant to be published."""
     if isinstance(value, dict):
-        return {_without_paths(key, folders): _without_paths(item, folders) for key, item in value.items()}
+        return {_without_paths(key, root): _without_paths(item, root) for key, item in value.items()}
     if isinstance(value, list):
-        return [_without_paths(item, folders) for item in value]
-    if isinstance(value, str):
-        for pattern, short in folders:
-            value = pattern.sub(short, value)
-        return value.encode(errors="replace").decode()
-    return value
+        return [_without_paths(item, root) for item in value]
+    if not isinstance(value, str):
+        return value
+    text = value.encode(errors="replace").decode()  # half a surrogate pair could not be stored
+    for folder, short in ((root, "."), (Path.home(), "~")):
+        if folder != folder.parent:
+            text = re.sub(rf"(?<![\w.]){re.escape(str(folder))}(?![\w.-])", short, text)
+    return _OTHER_PATH.sub(lambda path: f".../{path[2]}" if Path(path[1]).is_dir() else path[0], text)

@@ -18,7 +18,6 @@ from araflow.project import Project
 from araflow.register import launch, opened_for_writing
 from araflow.schedule import Schedule
 from araflow.setups import required_metrics
-from araflow.verdict import codes_of
 
 
 def dispatch(project: Project, claim_id: str, stage_name: str, repeat: int, tickets: Tickets) -> None:
@@ -30,7 +29,7 @@ def dispatch(project: Project, claim_id: str, stage_name: str, repeat: int, tick
         if schedule.tuned is None or not missing or experiment is None:
             return
         data = {name: obtain(project, name, source) for name, source in stage.data.items()}
-        launched = launch(dossier, stage_name, schedule.code)
+        launched = launch(dossier, stage_name, schedule.code.digests)
     inputs = {path: schedule.code.digests[name] for name, path in schedule.code.paths.items()}
     inputs |= {path: schedule.data[name] for name, path in data.items() if not stage.data[name].url}
     orders = Orders(
@@ -53,7 +52,8 @@ def dispatch(project: Project, claim_id: str, stage_name: str, repeat: int, tick
 
 def _warn_of_standing_refutation(schedule: Schedule) -> None:
     outcome = schedule.dossier.outcome
-    if outcome.verdict is Verdict.NOT_SUPPORTED and schedule.code.digest not in codes_of([outcome.deciding]):
+    tested = {result.run.code for result in outcome.deciding.results}
+    if outcome.verdict is Verdict.NOT_SUPPORTED and schedule.code.digest not in tested:
         print(
             f"{schedule.dossier.id}: stage {outcome.deciding.stage} refuted the claim with other code, "
             "and these runs cannot undo that. For a new verdict, first amend the plan to new seeds."

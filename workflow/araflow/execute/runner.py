@@ -41,8 +41,7 @@ class Job:
                 if not self._may_go_on():
                     return
                 self._begin([attempt], attempt.label)
-                command = template.words(self.orders.experiment.command or "")
-                words = [template.fill(word, attempt.values) for word in command]
+                words = template.command_line(self.orders.experiment.command or "", attempt.values)
                 try:
                     child = self._spawn(attempt.env, words, [turn])
                 except (OSError, ValueError) as error:

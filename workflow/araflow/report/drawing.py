@@ -90,7 +90,7 @@ def _strip(axes: Axes, strip: Json, characters: int) -> None:
         if len(strip["quantity"]) <= characters - 10
         else strip["quantity"][: characters - 11] + "…"
     )
-    title = f"{strip['gate']}: {strip['result']}\n{quantity} {operator} {number(threshold)}"
+    title = f"{strip['gate']}: {strip['result']}\n{quantity} {operator} {number(threshold, 10)}"
     axes.set_title(title, loc="left", fontsize=8, color=INK if strip["result"] == "PASS" else FAILS)
 
 

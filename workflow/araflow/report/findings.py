@@ -119,7 +119,8 @@ def _measured(tree: Node, seeds: Sequence[int], table: Results) -> Json:
     measured = measure(tree, seeds, table)
     undefined = dict.fromkeys(measured.invalid, "undefined")
     every = measured.values | undefined
-    return statistics({seed: every[seed] for seed in [*seeds, ALL_SEEDS] if seed in every})
+    found = statistics({seed: every[seed] for seed in [*seeds, ALL_SEEDS] if seed in every})
+    return found | {"problem": next(iter([*measured.unreadable.values(), *measured.invalid.values()]), None)}
 
 
 def _arms(ordered: Sequence[Result]) -> Json:

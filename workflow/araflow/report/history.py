@@ -6,7 +6,7 @@ from itertools import groupby
 from araflow.canonical import differences
 from araflow.conclusions import Verdict
 from araflow.dossier import Dossier
-from araflow.records import Amendment, Crash, Launch, Registration, RunRecord
+from araflow.records import Amendment, Crash, Launch, Registration, RunRecord, Start
 from araflow.report.findings import Json
 from araflow.verdict import Outcome
 from araflow.wording import counted, listed
@@ -47,6 +47,9 @@ def _of_stages(dossier: Dossier) -> Iterator[str]:
     for name, verdict in outcome.stage_verdicts.items():
         if name != outcome.deciding.stage and verdict not in (Verdict.PENDING, outcome.verdict):
             yield f"stage {name} is {verdict}"
+    for name, verdict in list(outcome.conclusions.items())[1:]:
+        if verdict is not outcome.deciding.conclusions.get(name, verdict):
+            yield f"conclusion {name} is held at {verdict} by another stage, pass or plan of this round"
     if view := outcome.stages.get(outcome.deciding.stage):
         if (complete := sum(each.complete for each in view.passes)) > 1:
             yield f"{complete} complete passes over the stage"
@@ -72,7 +75,7 @@ def _of_runs(dossier: Dossier) -> Iterator[str]:
     for noun, records in (("crash", ledger.of(Crash)), ("interruption", ledger.interruptions())):
         if number := sum(map(here, records)):
             yield counted(number, noun)
-    runs = [record.run for record in ledger.of(RunRecord) if here(record) and record.run.stage == stage]
+    runs = [start.run for start in ledger.of(Start) if here(start) and start.run.stage == stage]
     if changes := max(0, len({run.code for run in runs}) - 1):
         yield f"{counted(changes, 'code change')} within the stage"
     if changes := max(0, len({tuple(sorted(run.data.items())) for run in runs}) - 1):
@@ -88,10 +91,13 @@ def events(dossier: Dossier) -> list[Json]:
     """In the order of the parent links. Like events that follow one another are told once."""
     ledger, found = dossier.rounds.ledger, []
     interrupted = {start.digest for start in ledger.interruptions()}
+    imports = {result.run.launch for result in ledger.results if result.imported}
     previous_code: dict[str, str] = {}
     for record in ledger.records.values():
         if isinstance(record, Registration):
             found.append((record.time, *_plan_event(dossier, record)))
+        elif isinstance(record, Launch) and record.digest in imports:
+            found.append((record.time, f"Results for stage {record.stage} were imported", []))
         elif isinstance(record, Launch):
             changed = [name for name, _ in sorted(previous_code.items() ^ record.code_files.items())]
             details = [f"changed code: {listed(dict.fromkeys(changed))}"] if previous_code and changed else []

@@ -12,7 +12,7 @@ from araflow.report import phrases
 from araflow.report.findings import Json
 
 _SPECIAL = re.compile(
-    r"[\\`*|~$]|\](?=[(\[:])|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>+=]|^-(?![\d.])|(?<=^\d)[.)](?= )"
+    r"[\\`*|~$]|\](?=[(\[:])|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>+=]|^\[(?=[ xX]\])|^-(?![\d.])"
 )
 _LOCAL_BLOCK = re.compile(r"^<!-- local -->$.*?^<!-- /local -->$", re.MULTILINE | re.DOTALL)
 
@@ -25,6 +25,7 @@ def escape(value: object) -> str:
     if isinstance(value, Markup):
         return value
     text = _SPECIAL.sub(lambda match: "\\" + match[0], phrases.printable(str(value)).strip())
+    text = re.sub(r"^(\d+)([.)] )", r"\1\\\2", text)
     return re.sub(r"<(?![ =])", "&lt;", text).replace("\n", "<br>")
 
 

@@ -1,5 +1,6 @@
 """Numbers and findings in plain words, for every format."""
 
+import math
 import re
 from collections import Counter
 from typing import Any
@@ -9,6 +10,7 @@ from araflow.report.findings import DOES_NOT_APPLY, Json
 from araflow.wording import counted, listed
 
 NOTHING = "–"
+DIGITS = 4
 MOST_ITEMS = 16
 MOST_CHARACTERS = 300
 
@@ -18,7 +20,7 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text.replace("\r\n", "\n"))
 
 
-def number(value: Any, digits: int = 4) -> str:
+def number(value: Any, digits: int = DIGITS) -> str:
     if value is None:
         return NOTHING
     if isinstance(value, bool):
@@ -32,15 +34,30 @@ def number(value: Any, digits: int = 4) -> str:
     return f"{value:.{digits}g}"
 
 
-def interval(found: Json) -> str:
+def digits_for(clause: Json) -> int:
+    """Enough that the threshold is shown as written, and that no other value looks equal to it."""
+    threshold, compared = clause["threshold"], clause["compared"]
+    if type(threshold) not in (int, float):
+        return DIGITS
+    near = [*compared["values"].values(), compared["mean"], *(compared["interval"] or [])]
+    others = [value for value in near if type(value) in (int, float) and value != threshold]
+    closest = min(others, key=lambda value: abs(value - threshold), default=math.nan)
+    for digits in range(DIGITS, 15):
+        shown = f"{threshold:.{digits}g}"
+        if shown != f"{closest:.{digits}g}" and float(shown) == float(f"{threshold:.10g}"):
+            return digits
+    return 17
+
+
+def interval(found: Json, digits: int = DIGITS) -> str:
     ends = found["interval"]
     if not ends or not isinstance(ends[0], float):
         return NOTHING
-    return f"{number(ends[0])} to {number(ends[1])}"
+    return f"{number(ends[0], digits)} to {number(ends[1], digits)}"
 
 
-def by_seed(found: Json) -> str:
-    return listed(map(number, found["values"].values()), MOST_ITEMS) or NOTHING
+def by_seed(found: Json, digits: int = DIGITS) -> str:
+    return listed((number(value, digits) for value in found["values"].values()), MOST_ITEMS) or NOTHING
 
 
 def mean_and_sd(found: Json | None) -> str:
@@ -88,12 +105,15 @@ def _miss(clause: Json, by_mean: bool) -> str:
     seeds = "" if "all" in holds else f" in {len(failing)} of {counted(len(holds), 'seed')}"
     if not isinstance(threshold, int | float) or isinstance(threshold, bool) or compared["mean"] is None:
         return f"{clause['check']} is false{seeds}"
-    needs = f"{clause['quantity']} must be {clause['operator']} {number(threshold)}"
+    digits = digits_for(clause)
+    needs = f"{clause['quantity']} must be {clause['operator']} {number(threshold, digits)}"
+    mean = number(compared["mean"], digits)
     if by_mean:
-        return f"{needs}; its mean is {number(compared['mean'])} (95% interval {interval(compared)})"
-    worst = max(failing, key=lambda value: abs(value - threshold))
-    by = f"by {'up to ' if failing[1:] else ''}{number(abs(worst - threshold))}"
-    return f"{needs}, and is {mean_and_sd(compared)}: it misses{seeds}, {by}"
+        return f"{needs}; its mean is {mean} (95% interval {interval(compared, digits)})"
+    by = number(max(abs(value - threshold) for value in failing))
+    if len(holds) == 1:
+        return f"{needs}, and is {mean}: it misses by {by}"
+    return f"{needs}; its mean is {mean}, and it misses{seeds}, by {'up to ' if failing[1:] else ''}{by}"
 
 
 def basis(summary: Json) -> str:

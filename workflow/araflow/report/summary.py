@@ -8,9 +8,9 @@ from araflow.code import find_code
 from araflow.conclusions import Judgement, judge_stage
 from araflow.dossier import Dossier
 from araflow.errors import InputError
-from araflow.ledger import Slot, choices
+from araflow.ledger import choices
 from araflow.project import Project
-from araflow.records import Launch, Result
+from araflow.records import Launch
 from araflow.report.findings import Json, cost, findings, gates
 from araflow.report.history import caveats, events, self_reported
 from araflow.setups import setups
@@ -119,7 +119,7 @@ def stages(dossier: Dossier) -> Json:
         default = name == dossier.plan.default_stage
         found[name] = {
             "kind": "counting" if stage.counts else "rehearsal" if stage.rehearsal else "tuning",
-            "arms": stage.arms,
+            "arms": sorted(stage.arms),
             "seeds": stage.seeds,
             "runs": len(setups(dossier.plan, name)) * len(stage.seeds),
             "command": f"snakemake --cores 1 reports/{dossier.id}.md"
@@ -136,7 +136,7 @@ def _counting(dossier: Dossier, name: str) -> Json:
     view = dossier.outcome.stages[name]
     passes = [
         {
-            "code": each.weakest.results[0].run.code,
+            "code": each.weakest.results[0].run.code or "imported",
             "repeat": each.of.repeat,
             "runs_done": len(each.of.candidates),
             "verdict": str(each.weakest.verdict),
@@ -159,15 +159,17 @@ def _glance(gate: Json) -> Json:
 def _tuning(dossier: Dossier, name: str) -> Json:
     ledger, tune = dossier.ledger_of(name), dossier.plan.stages[name].tune
     passes = [each for each in ledger.passes(ledger.candidates(dossier.plan, name)) if each.repeat == 0]
-    results: dict[Slot, Result] = (
-        {slot: each[0] for slot, each in passes[-1].candidates.items()} if passes else {}
-    )
+    judged = {ledger.code_class(result.run.code) for result in dossier.outcome.deciding.results}
+    # Of several passes, the one whose winners the judged runs inherited.
+    passes = [each for each in passes if each.version[0] in judged] or passes
+    results = {slot: each[0] for slot, each in passes[-1].candidates.items()} if passes else {}
     trials = ranked_trials(dossier.plan, name, results) or {}
     return {
         "runs_done": len(results),
         "metric": tune and tune.metric,
         "trials": {
-            arm: [{"params": t.setup.point, "mean": t.mean} for t in tried] for arm, tried in trials.items()
+            arm: [{"params": t.setup.point, "mean": t.mean} for t in tried]
+            for arm, tried in sorted(trials.items())
         },
     }
 
@@ -199,6 +201,7 @@ def _local(dossier: Dossier) -> Json:
             ledger.code_class(r.run.code)
             for each in ledger.candidates(dossier.plan, name).values()
             for r in each
+            if not r.imported
         }
         if used and ledger.code_class(_code_today(dossier, name) or "") not in used:
             changed.append(name)
