@@ -17,4 +17,4 @@ arms:
   misdirected: {misdirection: 1}
 seeds: [27, 28, 29]
 metrics: [laws, state_gradient_error, cosine_gradient_error, write, worst_target_share, shallow_share, deep_share]
-resources: {gpu: 0}
+resources: {gpu: 0, runs_per_job: 16}

@@ -17,4 +17,4 @@ arms:
 seeds: [42, 43, 44]
 metrics: [keys, queries, storage_ratio, accuracy, array_accuracy, inverse_accuracy, increasing, absent_refused,
   most_extra_comparisons, deepest, rule, budget]
-resources: {gpu: 0}
+resources: {gpu: 0, runs_per_job: 16}

@@ -30,4 +30,4 @@ arms:
     batch_seed_offset: 303
     paired: false
 seeds: [42, 43, 44]
-resources: {gpu: 0}
+resources: {gpu: 0, runs_per_job: 16}

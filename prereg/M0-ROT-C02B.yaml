@@ -40,4 +40,4 @@ arms:
 seeds: [42]
 metrics: [winner, winner_mse, winner_advantage, exact_mass, intact_mass, replica_exact_share, mse, r,
   exact_edges_kept, echo]
-resources: {gpu: 0}
+resources: {gpu: 0, runs_per_job: 16}

@@ -40,4 +40,4 @@ arms:
 seeds: [1, 7, 19, 42, 73, 99, 314, 2026]
 metrics: [winner, winner_mse, winner_advantage, exact_mass, intact_mass, replica_exact_share, mse, r,
   exact_edges_kept, echo]
-resources: {gpu: 0}
+resources: {gpu: 0, runs_per_job: 4}

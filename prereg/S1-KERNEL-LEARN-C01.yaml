@@ -13,4 +13,4 @@ arms:
   unshared: {kernel: [[0.5, 1.25, -0.75], [1.25, -0.75, 0.5], [-0.75, 0.5, 1.25]]} # one for each inner node
 seeds: [3901, 3911, 3921]
 metrics: [shared, wrong_address, per_node, flat, dense, example, inputs_unchanged]
-resources: {gpu: 0}
+resources: {gpu: 0, runs_per_job: 16}

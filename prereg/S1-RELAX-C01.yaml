@@ -19,4 +19,4 @@ arms:
   miswired: {wiring: [0, 1, 2, 3, 5, 4, 6]}
 seeds: [3801, 3833, 3865]
 metrics: [scalar, vector]
-resources: {gpu: 0}
+resources: {gpu: 0, runs_per_job: 16}
