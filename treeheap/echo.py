@@ -1,0 +1,103 @@
+"""Next-token prediction from one summary of a block, and the echo of a block through FOLD and UNFOLD."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal, NamedTuple, get_args
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from treeheap import interventions
+from treeheap.hardware import Linear
+from treeheap.lifting import Lifted, Lifting, Predictor
+
+SummaryName = Literal["root", "mirrored_root", "mean", "last"]
+SUMMARY_NAMES: tuple[SummaryName, ...] = get_args(SummaryName)
+BLOCKS_AT_ONCE = 512
+
+
+class Blocks(NamedTuple):
+    context: Tensor  # (blocks, length)
+    following: Tensor  # (blocks,)
+
+    @classmethod
+    def at(cls, stream: Tensor, starts: Tensor, length: int) -> "Blocks":
+        rows = stream.unfold(0, length + 1, 1)[starts]
+        return cls(rows[:, :-1], rows[:, -1])
+
+
+class NextToken(nn.Module):
+    """Predicts the token after a block from one vector. `mirrored_root` folds the block last token first."""
+
+    def __init__(self, pieces: int, dim: int, summary: SummaryName) -> None:
+        super().__init__()
+        if summary not in SUMMARY_NAMES:
+            raise ValueError(f"unknown summary '{summary}'; known: {', '.join(SUMMARY_NAMES)}")
+        self.summary = summary
+        self.embedding = nn.Embedding(pieces, dim)
+        self.head = nn.Sequential(nn.LayerNorm(dim), Linear(dim, pieces))
+        if self.folds:  # drawn last, so that after the same seed all summaries share the rest
+            self.lifting = Lifting(Predictor(dim))
+
+    @property
+    def folds(self) -> bool:
+        return self.summary in ("root", "mirrored_root")
+
+    def in_leaf_order(self, context: Tensor) -> Tensor:
+        return context.flip(1) if self.summary == "mirrored_root" else context
+
+    def fold(self, context: Tensor) -> tuple[Lifted, list[Tensor]]:
+        leaves = self.embedding(self.in_leaf_order(context))
+        return self.lifting.fold(leaves, torch.ones_like(context, dtype=torch.bool))
+
+    def summarise(self, context: Tensor) -> Tensor:
+        if self.folds:
+            return self.fold(context)[0].root[:, 0]
+        return self.embedding(context).mean(1) if self.summary == "mean" else self.embedding(context[:, -1])
+
+    def forward(self, blocks: Blocks) -> Tensor:
+        """The training loss. The echo is no part of it."""
+        return F.cross_entropy(self.head(self.summarise(blocks.context)), blocks.following)
+
+
+@torch.no_grad()
+def score(model: NextToken, summaries: Tensor, following: Tensor) -> tuple[float, float]:
+    """The NLL of the following tokens, and the share of them that the model ranks first."""
+    total = hits = 0.0
+    for part, expected in zip(summaries.split(BLOCKS_AT_ONCE), following.split(BLOCKS_AT_ONCE), strict=True):
+        logits = model.head(part)
+        total += F.cross_entropy(logits, expected, reduction="sum").item()
+        hits += (logits.argmax(-1) == expected).sum().item()
+    return total / len(following), hits / len(following)
+
+
+@torch.no_grad()
+def echo(model: NextToken, lifted: Lifted, context: Tensor) -> Tensor:
+    """UNFOLD, and read each leaf as the embedding of highest cosine. Which tokens of `context` come back?"""
+    directions = F.normalize(model.embedding.weight, dim=-1)
+    leaves = model.lifting.unfold(lifted)[0]
+    heard = torch.cat([(part @ directions.T).argmax(-1) for part in leaves.split(32)])
+    return model.in_leaf_order(heard) == context
+
+
+def tampered_states(own: Lifted, donor: Lifted) -> Iterator[tuple[str, Lifted]]:
+    """`NAME/k` acts on fold level k."""
+    yield "root_zero", replace(own, root=torch.zeros_like(own.root))
+    yield "root_shuffle", interventions.shuffle_root(own, donor)
+    for k in range(len(own.details)):
+        yield f"detail_shuffle/{k}", interventions.shuffle_detail(own, donor, k)
+
+
+def tampered_summaries(model: NextToken, context: Tensor, donors: Tensor) -> Iterator[tuple[str, Tensor]]:
+    """Every summary can be shuffled and have its pairs swapped. Only a tree has pairs to break."""
+    yield "root_shuffle", model.summarise(donors)
+    levels = context.shape[1].bit_length() - 1
+    for k in range(levels - 1):  # the top level has a single pair
+        swapped = interventions.swap_pairs(model.in_leaf_order(context), -1, k)  # blocks have no padding
+        yield f"pair_swap/{k}", model.summarise(model.in_leaf_order(swapped))
+    if model.folds:
+        (own, own_nodes), (donor, donor_nodes) = model.fold(context), model.fold(donors)
+        for k in range(levels):
+            broken = interventions.break_pairs(model.lifting, own, donor, own_nodes[k], donor_nodes[k], k)
+            yield f"pair_break/{k}", broken.root[:, 0]

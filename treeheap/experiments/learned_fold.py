@@ -1,0 +1,74 @@
+"""S3-WMT-LEARNED-FOLD-C01: does a decoder that can see the leaves use a learned tree's inner nodes?"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from araflow.run import Run
+from treeheap import scoring
+from treeheap.experiments import merging
+from treeheap.experiments.merging import Learned, MergingSettings, merged_pairs
+from treeheap.experiments.translation import Trained, intervene
+from treeheap.frontier import Route
+from treeheap.merging_models import LearnedTreeEncoder
+from treeheap.read import Memory
+from treeheap.scoring import Variant
+from treeheap.text.batches import Batch
+
+
+def experiment(params: dict[str, Any], run: Run) -> dict[str, Any]:
+    settings = MergingSettings.model_validate(params)
+    trained, learned = merging.train_merging_model(settings, run)
+    if not (learned and isinstance(learned.encoder, LearnedTreeEncoder)):
+        return trained.metrics
+
+    def variants(batch: Batch) -> Iterator[Variant]:
+        leaves, merged = learned.encoder.merge(batch.source)
+        yield Variant("leaves_only", leaves, trained.model.reader)
+        yield Variant(
+            "root_only", Memory(merged.frontier.states, merged.frontier.valid), trained.model.reader
+        )
+        yield from merging.route_swaps(trained, learned, batch.source, settings.random_routes)
+
+    interventions = intervene(trained, variants)
+    merging.plot_damage(run, "Cost of hiding part of the tree, or of building another", interventions)
+    inner = _inner_attention(trained)
+    run.plot("Where the decoder looks", ["leaves", "inner nodes"], [1 - inner, inner], kind="bars")
+    source = trained.test.source.to(trained.model.device)
+    permuted = _permuted(source, trained.corpus.vocabulary.pad, run.seed)
+    return {
+        **trained.metrics,
+        **interventions,
+        "inner_attention": inner,
+        "miscovered_tokens": merging.miscovered_tokens(learned.encoder, source),
+        "routes": _variety(learned, source, permuted, None),
+        "untrained_routes": _variety(learned, source, permuted, learned.untrained),
+    }
+
+
+@torch.no_grad()
+def _inner_attention(trained: Trained) -> float:
+    """The share of attention that inner nodes get, averaged over real target tokens."""
+    model, shares = trained.model, []
+    for batch in trained.test.in_order(scoring.BATCH_SIZE):
+        batch = batch.to(model.device)
+        _, weights = model.decoder(model.reader, model.encoder(batch.source), batch)
+        shares.append(weights[:, batch.source.shape[1] :].sum(1))
+    return torch.cat(shares).double().mean().item()
+
+
+def _permuted(source: Tensor, pad: int, seed: int) -> Tensor:
+    """Each sentence's tokens in a random order, with the padding still last."""
+    keys = torch.rand(source.shape, generator=torch.Generator().manual_seed(seed)).to(source.device)
+    return source.gather(1, (keys + (source == pad)).argsort(1))
+
+
+def _variety(learned: Learned, source: Tensor, permuted: Tensor, route: Route | None) -> dict[str, float]:
+    """Distinct merge orders per sentence, and the share of them that permuting the tokens changes."""
+    pairs, after = (merged_pairs(learned.encoder, ids, route) for ids in (source, permuted))
+    return {
+        "distinct": len(pairs.unique(dim=0)) / len(pairs),
+        "changed": (pairs != after).any(1).double().mean().item(),
+    }
