@@ -262,3 +262,13 @@ def test_every_arm_gets_the_same_grid_and_passes_its_winner_on(lab):
 
 def test_a_misspelt_stage_is_refused(lab):
     assert "did you mean 'main'" in lab.snakemake("--config", "stage=mian", expect=2)
+
+
+def test_data_is_needed_to_run_but_not_to_report(lab):
+    lab.write_plan(prereg_file=prereg(data={"corpus": {"path": "corpus.txt"}}))
+    assert "data.corpus: there is no corpus.txt" in lab.snakemake(expect=2)
+    lab.write("corpus.txt", "text")
+    lab.snakemake()
+    (lab.root / "corpus.txt").unlink()
+    lab.snakemake()
+    assert len(lab.calls) == 6

@@ -16,6 +16,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from araflow.data import obtain
 from araflow.dossier import Dossier
 from araflow.errors import BAD_INPUT_STATUS, InputError
 from araflow.execute.tickets import Tickets
@@ -159,7 +160,11 @@ class Session:
         schedule = Schedule(
             dossier, dossier.stage_named(str(self.config["stage"]) if "stage" in self.config else None)
         )
-        return Request(schedule, schedule.next_repeat() if repeat == "true" else 0)
+        request = Request(schedule, schedule.next_repeat() if repeat == "true" else 0)
+        for name, source in dossier.plan.stages[schedule.stage].data.items():
+            if not source.url and request.markers(self.nonce):
+                obtain(self.project, name, source)  # refuses now what is not there
+        return request
 
     def _stamp(self) -> str:
         """An input that is always newer, so that reports are made afresh and the hooks run."""

@@ -27,6 +27,7 @@ STYLE: Any = {
     "legend.frameon": False,
 }
 HOLDS, FAILS, INK = "#1b7837", "#c0392b", "#222222"
+DASHES = ("-", "--", "-.", ":")  # so that a line shows beneath an equal one
 WIDTH = 8.5
 MOST_DOTS = 200
 MOST_STRIPS = 40
@@ -127,9 +128,9 @@ def _lines(axes: Axes, groups: dict[str, list[Json]], *, joined: bool) -> list[A
     for at, curves in enumerate(groups.values()):
         for curve in curves:
             across = list(map(number, curve["x"])) if named else np.array(curve["x"], dtype=float)
-            style = ("-" if at < 10 else "--") + ("o" if len(across) < 15 else "") if joined else "o"
+            style = DASHES[at % len(DASHES)] + ("o" if len(across) < 15 else "") if joined else "o"
             up = np.array(curve["y"], dtype=float)
-            (line,) = axes.plot(across, up, style, color=f"C{at}", alpha=0.75, linewidth=1.1, markersize=3)
+            (line,) = axes.plot(across, up, style, color=f"C{at}", alpha=0.8, linewidth=1.3, markersize=3)
         handles.append(line)
     if not named and all(
         x is None or x == int(x) for curves in groups.values() for c in curves for x in c["x"]

@@ -7,7 +7,7 @@ from typing import Any
 
 from araflow.conclusions import Judgement, readable
 from araflow.expr.parse import parse
-from araflow.expr.tree import Node, OverSeeds, metrics_read
+from araflow.expr.tree import Apply, Node, OverSeeds, metrics_read
 from araflow.gates import JudgedGate
 from araflow.measure import ALL_SEEDS, Clause, Results, Seed, measure
 from araflow.metrics import non_finite
@@ -106,13 +106,19 @@ def _clause(clause: Clause, seeds: Sequence[int], table: Results) -> Json:
     by_seed = _measured(left.operand, seeds, table) if isinstance(left, OverSeeds) else compared
     if metrics_read(right) and clause.margins:
         margin = {
-            "quantity": f"({left.text}) - ({right.text})",
+            "quantity": f"{left.text} - {_bracketed(right)}",
             "compared": statistics(clause.margins),
             "threshold": 0,
         }
         return found | margin | {"left": by_seed}
     threshold = next((_plain(pair[1]) for pair in pairs.values() if not metrics_read(right)), None)
     return found | {"quantity": left.text, "left": by_seed, "compared": compared, "threshold": threshold}
+
+
+def _bracketed(tree: Node) -> str:
+    return (
+        f"({tree.text})" if isinstance(tree, Apply) and tree.operator in ("+", "-", "negative") else tree.text
+    )
 
 
 def _measured(tree: Node, seeds: Sequence[int], table: Results) -> Json:

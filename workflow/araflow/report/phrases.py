@@ -26,7 +26,9 @@ def number(value: Any, digits: int = DIGITS) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list):
-        return "[" + listed((number(item, digits) for item in value), MOST_ITEMS) + "]"
+        items = [number(item, digits) for item in value[: MOST_ITEMS + 1]]
+        items = [re.sub(r"(?<=\d),(?=\d{3})", "", item) for item in items]  # commas part the items
+        return "[" + ", ".join(items[:MOST_ITEMS] + ["…"] * len(items[MOST_ITEMS:])) + "]"
     if isinstance(value, str):
         return value if len(value) <= MOST_CHARACTERS else value[:MOST_CHARACTERS] + "…"
     if abs(value) < 1e15 and (value == int(value) or abs(value) >= 10**digits):
