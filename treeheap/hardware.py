@@ -2,12 +2,15 @@
 
 import ctypes
 import platform
+from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 SMALLEST_PRODUCT_FOR_ONEDNN = 2**22  # multiplications; below it, the call costs more than it saves
+TYPICAL_ROWS = 256  # only a hint for the layout of packed weights
 
 
 def has_bf16(device: torch.device) -> bool:
@@ -42,18 +45,39 @@ def argmax(scores: Tensor) -> Tensor:
     return torch.as_tensor(scores.numpy().argmax(-1)) if scores.is_cpu else scores.argmax(-1)
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`. Outside autograd, fp32 on a CPU goes through oneDNN: on AMD cores, twice as fast as MKL."""
-    if (
+def tanh(x: Tensor) -> Tensor:
+    """Outside autograd on a CPU, NumPy's: on AMD cores it is several times as fast as MKL's."""
+    if x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled():
+        return torch.as_tensor(np.tanh(x.detach().numpy()))
+    return x.tanh()
+
+
+def suits_onednn(x: Tensor) -> bool:
+    """Outside autograd, fp32 on a CPU can go through oneDNN: on AMD cores, twice as fast as MKL."""
+    return (
         not torch.is_grad_enabled()
         and x.is_cpu
         and x.dtype == torch.float32
-        and x.numel() * len(weight) >= SMALLEST_PRODUCT_FOR_ONEDNN
         and torch.backends.mkldnn.is_available()
         and not torch.is_autocast_enabled("cpu")
-    ):
-        return torch.ops.mkldnn._linear_pointwise(x.contiguous(), weight, bias, "none", [], "")
+    )
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`, through oneDNN where that is faster."""
+    if suits_onednn(x) and x.numel() * len(weight) >= SMALLEST_PRODUCT_FOR_ONEDNN:
+        return _onednn_linear(x, weight, bias)
     return F.linear(x, weight, bias)
+
+
+def packed_linear(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
+    """For many calls with the same weights, which oneDNN would otherwise rearrange each time."""
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, TYPICAL_ROWS)
+    return lambda x: _onednn_linear(x, packed, bias)
+
+
+def _onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x.contiguous(), weight, bias, "none", [], "")
 
 
 class Linear(nn.Linear):

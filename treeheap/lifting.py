@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from treeheap.hardware import Linear
+from treeheap.hardware import Linear, tanh
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Predictor(nn.Module):
         self.network = nn.Sequential(Linear(dim, 2 * dim), nn.GELU(), Linear(2 * dim, dim))
 
     def forward(self, left: Tensor) -> Tensor:
-        return 2 * torch.tanh(self.network(left) / 2)
+        return 2 * tanh(self.network(left) / 2)
 
 
 class Lifting(nn.Module):

@@ -35,8 +35,9 @@ class Reader(nn.Module, ABC):
 
 
 def _as_keys(states: Tensor) -> Tensor:
-    # A copy, (batch, dim, slots): the steps' gradients add up far more slowly in a transposed view.
-    return in_working_precision(states).mT.contiguous()
+    keys = in_working_precision(states).mT  # (batch, dim, slots)
+    # The view is faster to multiply, but the steps' gradients add up far more slowly in it.
+    return keys.contiguous() if torch.is_grad_enabled() else keys
 
 
 def _match(query: Tensor, keys: Tensor) -> Tensor:

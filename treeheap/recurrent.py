@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from treeheap.hardware import Linear
+from treeheap.hardware import Linear, tanh
 
 
 class Recurrence(nn.Module):
@@ -19,4 +19,4 @@ class Recurrence(nn.Module):
         input_switches, input_new = input_gates.to(state.dtype).split(sizes, -1)
         state_switches, state_new = self.state_gates(state).to(state.dtype).split(sizes, -1)
         reset, keep = torch.sigmoid(input_switches + state_switches).chunk(2, -1)
-        return torch.lerp(torch.tanh(torch.addcmul(input_new, reset, state_new)), state, keep)
+        return torch.lerp(tanh(torch.addcmul(input_new, reset, state_new)), state, keep)

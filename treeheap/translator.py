@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from treeheap.hardware import Linear, argmax
+from treeheap.hardware import Linear
 from treeheap.loss import linear_cross_entropy
+from treeheap.output import FrozenOutput
 from treeheap.read import Memory, Reader
 from treeheap.recurrent import Recurrence
 from treeheap.text.batches import Batch, Vocabulary
@@ -37,7 +38,7 @@ class Decoder(nn.Module):
         return features.index_select(0, batch.scored), weights.index_select(0, batch.scored)
 
     @torch.no_grad()
-    def greedy(self, reader: Reader, memory: Memory, limit: int) -> list[list[int]]:
+    def greedy(self, reader: Reader, memory: Memory, limit: int, layer: FrozenOutput) -> list[list[int]]:
         """The likeliest piece at each of at most `limit` steps, cut before the first EOS or padding."""
         bos, eos, pad = self.vocabulary.bos, self.vocabulary.eos, self.vocabulary.pad
         prepared, state = reader.prepare(memory), self._first_state(memory)
@@ -47,7 +48,7 @@ class Decoder(nn.Module):
         for step in range(limit):
             context, _ = reader(state, prepared)
             state = self._advance(state, self.token_gates(self.embedding(token)), context)
-            token = argmax(self.output(torch.cat([state, context], dim=1)))
+            token = layer.argmax(torch.cat([state, context], dim=1))
             going = (token != eos) & (token != pad)
             if not going.any():
                 break
@@ -79,7 +80,11 @@ class Translator(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """The training loss: mean cross-entropy over the real target tokens."""
-        features, _ = self.decoder(self.reader, self.encoder(batch.source), batch)
-        return linear_cross_entropy(
-            features, self.decoder.output, batch.expected, self.decoder.vocabulary.pad
-        )
+        return self.loss(self.features(batch), batch.expected)
+
+    def features(self, batch: Batch) -> Tensor:
+        """The output layer's input for each scored token."""
+        return self.decoder(self.reader, self.encoder(batch.source), batch)[0]
+
+    def loss(self, features: Tensor, expected: Tensor) -> Tensor:
+        return linear_cross_entropy(features, self.decoder.output, expected, self.decoder.vocabulary.pad)
