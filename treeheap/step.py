@@ -1,5 +1,7 @@
 """One training step: loss, gradients, clipping and AdamW, with no read from the device."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,8 +18,37 @@ class Recipe:
     bf16: bool = False
 
 
-class Step:
-    """Trains a model whose `forward` takes a batch and returns the loss. A batch is a named tuple.
+class Updater(ABC):
+    """Changes tensors on one device, a batch at a time. A batch is a named tuple."""
+
+    device: torch.device
+
+    @abstractmethod
+    def update(self, batch: Any) -> Tensor:
+        """Learn from a batch that is on the device, and return the loss from before."""
+
+    @abstractmethod
+    def state(self) -> list[Tensor]:
+        """All that `update` changes."""
+
+    def __call__(self, batch: Any) -> Tensor:
+        return self.update(self.on_device(batch))
+
+    def on_device(self, batch: Any) -> Any:
+        return batch._make(x.to(self.device, copy=True) if isinstance(x, Tensor) else x for x in batch)
+
+    def rehearse(self, batch: Any, times: int = 3) -> None:
+        """Take a few steps, so that libraries set themselves up, and undo them."""
+        before = [tensor.detach().clone() for tensor in self.state()]
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            for _ in range(times):
+                self.update(batch)
+        for tensor, value in zip(self.state(), before, strict=True):
+            tensor.detach().copy_(value)
+
+
+class Step(Updater):
+    """Trains a model whose `forward` takes a batch and returns the loss.
 
     The optimiser is PyTorch's fused AdamW in its functional form, which takes the clipping factor as an
     argument, and spares each process the second that `torch.optim.AdamW` spends importing the compiler.
@@ -34,17 +65,17 @@ class Step:
         self.finite = torch.ones((), dtype=torch.bool, device=self.device)
         """Whether every gradient so far was finite."""
 
-    def __call__(self, batch: Any) -> Tensor:
-        """Update the model, and return its loss from before the update."""
-        return self.update(self.on_device(batch))
-
-    def on_device(self, batch: Any) -> Any:
-        return batch._make(x.to(self.device, copy=True) if isinstance(x, Tensor) else x for x in batch)
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.bf16)
 
     def update(self, batch: Any) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.bf16):
+        with self.autocast():
             loss = self.model(batch)
-        found = torch.autograd.grad(loss, self.parameters, allow_unused=True)
+        self.descend(torch.autograd.grad(loss, self.parameters, allow_unused=True))
+        return loss.detach()
+
+    def descend(self, found: Sequence[Tensor | None]) -> None:
+        """Clip and apply one gradient for each parameter; None for one that the loss does not use."""
         used = [
             (parameter, gradient.contiguous(), *state)
             for parameter, gradient, *state in zip(
@@ -74,11 +105,9 @@ class Step:
                 amsgrad=False,
                 maximize=False,
             )
-        return loss.detach()
 
-    def rehearse(self, batch: Any, times: int = 3) -> None:
-        """Take a few steps, so that libraries set themselves up, and undo them."""
-        state = [
+    def state(self) -> list[Tensor]:
+        return [
             *self.parameters,
             *self.model.buffers(),
             *self.means,
@@ -86,15 +115,9 @@ class Step:
             *self.counts,
             self.finite,
         ]
-        before = [tensor.detach().clone() for tensor in state]
-        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
-            for _ in range(times):
-                self.update(batch)
-        for tensor, value in zip(state, before, strict=True):
-            tensor.detach().copy_(value)
 
 
-class GraphedStep(Step):
+class Graphed(Updater):
     """Records the step as one CUDA graph and replays it, so all batches must have the shapes of the first."""
 
     graph: "torch.cuda.CUDAGraph | None" = None
@@ -120,6 +143,10 @@ class GraphedStep(Step):
         with torch.cuda.graph(graph, stream=stream):  # records the kernels without running them
             self.loss = self.update(self.batch)
         return graph
+
+
+class GraphedStep(Graphed, Step):
+    """One model's step on a GPU."""
 
 
 def step_for(model: nn.Module, recipe: Recipe) -> Step:

@@ -1,19 +1,80 @@
-"""The training loop, with early stopping."""
+"""The training loop, with early stopping, for one model or several in lockstep."""
 
 import copy
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
+from torch import Tensor
 
 from treeheap.step import Step
+
+JointStep = Callable[[Sequence[Any]], Tensor]
+"""From one batch for each model to one loss for each."""
 
 
 class Epoch(NamedTuple):
     number: int  # from 1
     train_loss: float  # the mean over its batches
     valid_loss: float
+
+
+@dataclass
+class Trainee:
+    """A model in training, with its own batches, validation and best epoch."""
+
+    step: Step
+    batches: Callable[[], Iterable[Any]]
+    """Called once an epoch."""
+    validate: Callable[[], float]
+    after_epoch: Callable[[Epoch], object]
+    best: Epoch = field(default=Epoch(0, math.nan, math.inf), init=False)
+    best_weights: dict[str, Any] = field(default_factory=dict, init=False)
+
+    def end_epoch(self, number: int, train_loss: float) -> None:
+        self.step.model.eval()
+        epoch = Epoch(number, train_loss, self.validate())
+        self.after_epoch(epoch)
+        if number == 1 or epoch.valid_loss < self.best.valid_loss:
+            self.best, self.best_weights = epoch, copy.deepcopy(self.step.model.state_dict())
+
+
+def in_turn(steps: Sequence[Step]) -> JointStep:
+    return lambda batches: torch.stack([step(batch) for step, batch in zip(steps, batches, strict=True)])
+
+
+def train_together(
+    trainees: Sequence[Trainee],
+    join: Callable[[Sequence[Step]], JointStep] = in_turn,
+    *,
+    epochs: int,
+    patience: int,
+    after_step: Callable[[int], object] = lambda steps: None,
+) -> None:
+    """Each model stops after `patience` epochs without a lower validation loss, and is left at its best one.
+
+    `join` makes one step of those that are still training. One that diverges at once keeps its loss of NaN.
+    """
+    if min(epochs, patience) < 1:
+        raise ValueError(f"epochs and patience must be at least 1, not {epochs} and {patience}")
+    steps, joined = 0, 0
+    for number in range(1, epochs + 1):
+        if not (active := [each for each in trainees if number - each.best.number <= patience]):
+            break
+        if len(active) != joined:
+            step, joined = join([each.step for each in active]), len(active)
+        for each in active:
+            each.step.model.train()
+        losses = []
+        for batches in zip(*(each.batches() for each in active), strict=True):
+            losses.append(step(batches))
+            after_step(steps := steps + 1)
+        for each, loss in zip(active, torch.stack(losses, dim=1).mean(1).tolist(), strict=True):
+            each.end_epoch(number, loss)
+    for each in trainees:
+        each.step.model.load_state_dict(each.best_weights)
 
 
 def train(
@@ -26,26 +87,7 @@ def train(
     after_step: Callable[[int], object] = lambda steps: None,
     after_epoch: Callable[[Epoch], object] = lambda epoch: None,
 ) -> Epoch:
-    """Stop after `patience` epochs without a lower validation loss, and leave the model at its best epoch.
-
-    `batches` is called once an epoch. A model that diverges at once stays as it is, with a loss of NaN.
-    """
-    if min(epochs, patience) < 1:
-        raise ValueError(f"epochs and patience must be at least 1, not {epochs} and {patience}")
-    model, steps = step.model, 0
-    best, best_weights = Epoch(0, math.nan, math.inf), {}
-    for number in range(1, epochs + 1):
-        model.train()
-        losses = []
-        for batch in batches():
-            losses.append(step(batch))
-            after_step(steps := steps + 1)
-        model.eval()
-        epoch = Epoch(number, torch.stack(losses).mean().item(), validate())
-        after_epoch(epoch)
-        if number == 1 or epoch.valid_loss < best.valid_loss:
-            best, best_weights = epoch, copy.deepcopy(model.state_dict())
-        elif number - best.number >= patience:
-            break
-    model.load_state_dict(best_weights)
-    return best
+    """`train_together` for one model. Returns its best epoch."""
+    trainee = Trainee(step, batches, validate, after_epoch)
+    train_together([trainee], epochs=epochs, patience=patience, after_step=after_step)
+    return trainee.best

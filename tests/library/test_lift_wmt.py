@@ -5,7 +5,9 @@ import json
 import math
 import random
 import tarfile
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -14,6 +16,7 @@ from safetensors.torch import load_file
 from torch.nn.modules.module import register_module_forward_pre_hook
 
 from araflow.run import Run
+from treeheap import seed_group
 from treeheap.experiments.lift_wmt import LiftSettings, experiment
 from treeheap.translator import Translator
 
@@ -30,6 +33,10 @@ SMALL = {
     "epochs": 4,
     "lr": 0.02,
 }
+
+
+def params_of(arm, changes):
+    return PREREG["params"] | PREREG["stages"]["full"]["params"] | SMALL | PREREG["arms"][arm] | changes
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +67,7 @@ def run_arm(data, tmp_path_factory):
 
     def run_arm(arm, seed=0, device="cpu", **changes):
         run = Run(arm, seed, tmp_path_factory.mktemp("run"), cache, data, device)
-        params = PREREG["params"] | PREREG["stages"]["full"]["params"] | SMALL | PREREG["arms"][arm] | changes
-        return experiment(params, run), run
+        return experiment(params_of(arm, changes), run), run
 
     return run_arm
 
@@ -168,3 +174,25 @@ def test_every_stage_is_valid_and_reads_all_of_its_data(stage):
         [part.source, part.target] if part.format == "aligned" else [part.data] for part in settings.corpus
     ]
     assert [name for names in named for name in names] == list(stage["data"])
+
+
+@pytest.mark.parametrize("room", [0, 10**12], ids=["in turn", "as one model"])
+def test_seeds_served_together_get_the_records_that_they_get_alone(run_arm, monkeypatch, tmp_path, room):
+    changes = {"precision": "fp32", "epochs": 2, "pairs": [150, 30, 30], "lr": 0.005}
+    alone = [run_arm("lifting_recursive", seed, **changes) for seed in (4, 5)]
+    runs = [replace(run, dir=tmp_path / str(run.seed), precision=None) for _, run in alone]
+    for run in runs:
+        run.dir.mkdir()
+    monkeypatch.setattr(seed_group, "room_for_seeds", lambda device: room)
+    monkeypatch.setattr(seed_group, "GroupStep", groups := Mock(wraps=seed_group.GroupStep))
+    together = list(experiment.many(params_of("lifting_recursive", changes), runs))
+    assert groups.call_count == bool(room)
+
+    close = {"rtol": 0, "atol": 1e-3 if room else 0}
+    for metrics, run, (own_metrics, own_run) in zip(together, runs, alone, strict=True):
+        assert room or metrics == own_metrics
+        for name in "nll", "best_epoch", "stop_mass", "source_shuffle", "pair_break":
+            torch.testing.assert_close(metrics[name], own_metrics[name], **close)
+        torch.testing.assert_close(*([c["y"] for c in r.curves] for r in (run, own_run)), **close)
+        torch.testing.assert_close(*(load_file(r.dir / "model.safetensors") for r in (run, own_run)), **close)
+        assert run.precision == "fp32"

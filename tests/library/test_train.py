@@ -7,7 +7,9 @@ import torch
 from benchmarks import plain
 from benchmarks.workloads import Size, random_pairs, twins
 from treeheap.models import MODEL_NAMES
+from treeheap.seed_group import GroupStep
 from treeheap.step import GraphedStep, Recipe, Step
+from treeheap.text.batches import Batch
 from treeheap.train import train
 
 SIZE = Size(pieces=40, dim=12, batch=8, shortest=1, longest=13)
@@ -42,9 +44,11 @@ def test_fixed_batches_have_one_shape():
     assert len({tuple(getattr(field, "shape", field) for field in batch) for batch in fixed_batches()}) == 1
 
 
+@pytest.mark.parametrize("grouped", [False, True], ids=["alone", "grouped"])
 @pytest.mark.parametrize("name", MODEL_NAMES)
-def test_a_fixed_step_never_reads_a_tensor_on_the_host(name):
-    step, batch = Step(twins(name, SIZE)[1], Recipe(bf16=True)), fixed_batches()[0]
+def test_a_fixed_step_never_reads_a_tensor_on_the_host(name, grouped):
+    steps, batches = [Step(twins(name, SIZE)[1], Recipe(bf16=True)) for _ in range(2)], fixed_batches()[:2]
+    step, batch = (GroupStep(steps), Batch.stack(batches)) if grouped else (steps[0], batches[0])
     with torch.autograd.profiler.profile() as profile:
         step(batch)
     reads = [event for event in profile.function_events if event.name in ("aten::item", "aten::nonzero")]

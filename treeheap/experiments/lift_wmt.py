@@ -1,12 +1,13 @@
 """S2-LIFT-WMT-C01: does translation loss teach a decoder to read a lifting tree from the root down?"""
 
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 
-from araflow.run import Run
+from araflow.run import Batched, Run
 from treeheap import heap, scoring
-from treeheap.experiments.translation import Trained, TranslationSettings, intervene, train_and_score
+from treeheap.experiments.translation import Trained, TranslationSettings, intervene, train_and_score_seeds
 from treeheap.interventions import tree_variants
 from treeheap.lifting import leaves_for
 from treeheap.models import ModelName, TreeEncoder, build_model
@@ -17,12 +18,17 @@ class LiftSettings(TranslationSettings):
     model: ModelName
 
 
-def experiment(params: dict[str, Any], run: Run) -> dict[str, Any]:
+@Batched
+def experiment(params: dict[str, Any], runs: list[Run]) -> Iterator[dict[str, Any]]:
     settings = LiftSettings.model_validate(params)
     leaves = leaves_for(settings.width)
-    trained = train_and_score(
-        settings, run, lambda vocabulary: build_model(settings.model, vocabulary, settings.dim, leaves)
+    models = train_and_score_seeds(
+        settings, runs, lambda vocabulary: build_model(settings.model, vocabulary, settings.dim, leaves)
     )
+    return map(_audit, models, runs)
+
+
+def _audit(trained: Trained, run: Run) -> dict[str, Any]:
     encoder, read = trained.model.encoder, trained.model.reader
     if not (isinstance(encoder, TreeEncoder) and isinstance(read, RecursiveRead)):
         return trained.metrics

@@ -1,8 +1,8 @@
-"""What all translation experiments share: the data, training and scores of one model."""
+"""What all translation experiments share: the data, training and scores of a model."""
 
 import math
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -11,13 +11,13 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from safetensors.torch import save_file
 
 from araflow.run import Run
-from treeheap import hardware, metrics, scoring
+from treeheap import hardware, metrics, scoring, seed_group
 from treeheap.experiments.corpora import CorpusSettings, load_corpus
 from treeheap.scoring import Variant
 from treeheap.step import GraphedStep, Recipe, step_for
 from treeheap.text.batches import Batch, Pairs, Vocabulary
 from treeheap.text.corpus import POOLS, TOKENISER_FILE, Corpus, Example
-from treeheap.train import Epoch, train
+from treeheap.train import Epoch, Trainee, train_together
 from treeheap.translator import Translator
 
 SAMPLES = 5
@@ -73,8 +73,17 @@ def train_and_score(
     settings: TranslationSettings, run: Run, build: Callable[[Vocabulary], Translator]
 ) -> Trained:
     """Train the model that `build` makes, save its best checkpoint and score it on the test set."""
-    device, bf16 = set_up_hardware(run, settings.precision)
-    corpus = load_corpus(settings, run)
+    (trained,) = train_and_score_seeds(settings, [run], build)
+    return trained
+
+
+def train_and_score_seeds(
+    settings: TranslationSettings, runs: Sequence[Run], build: Callable[[Vocabulary], Translator]
+) -> Iterator[Trained]:
+    """`train_and_score` for each run in order. As many as the device has room for train as one model."""
+    for run in runs:
+        device, bf16 = set_up_hardware(run, settings.precision)
+    corpus = load_corpus(settings, runs[0])
     examples = [
         corpus.select(pool, *settings.pieces, None if count == "all" else count)
         for pool, count in zip(POOLS, settings.pairs, strict=True)
@@ -85,21 +94,25 @@ def train_and_score(
         )
         for pool in examples
     )
-    donors = test.donors(run.seed).to(device)
-
-    torch.manual_seed(run.seed)
-    model = build(corpus.vocabulary).to(device)
+    donors = {run.seed: test.donors(run.seed).to(device) for run in runs}
     recipe = Recipe(settings.lr, settings.weight_decay, settings.clip, bf16)
-    found = _fit(model, training, validation, recipe, settings, run)
-    save_file(model.state_dict(), run.dir / "model.safetensors")
-    shutil.copy(corpus.folder / TOKENISER_FILE, run.dir)
 
-    nll = scoring.nll(model, test)
-    found |= {"nll": nll, "perplexity": metrics.perplexity(nll)}
-    found |= _score_translations(model, corpus, examples[-1], test, settings, run)
-    trained = Trained(model, corpus, examples[-1], test, donors, found)
-    shuffled = intervene(trained, lambda batch: [scoring.shuffle_source(model, donors[batch.rows])])
-    return replace(trained, metrics=found | shuffled)
+    def first_model(run: Run) -> Translator:
+        torch.manual_seed(run.seed)
+        return build(corpus.vocabulary).to(device)
+
+    size = 1
+    if len(runs) > 1 and (room := seed_group.room_for_seeds(device)):
+        batch = training.fixed_batch(torch.arange(1), settings.batch)
+        size = seed_group.group_size(len(runs), room, seed_group.bytes_per_seed(first_model(runs[0]), batch))
+    for start in range(0, len(runs), size):
+        group = runs[start : start + size]
+        models = [first_model(run) for run in group]
+        fits = _fit(models, training, validation, recipe, settings, group)
+        for run, model, found in zip(group, models, fits, strict=True):
+            save_file(model.state_dict(), run.dir / "model.safetensors")
+            shutil.copy(corpus.folder / TOKENISER_FILE, run.dir)
+            yield _score(Trained(model, corpus, examples[-1], test, donors[run.seed], found), settings, run)
 
 
 def intervene(trained: Trained, variants: Callable[[Batch], Iterable[Variant]]) -> dict[str, Any]:
@@ -114,50 +127,65 @@ def intervene(trained: Trained, variants: Callable[[Batch], Iterable[Variant]]) 
 
 
 def _fit(
-    model: Translator,
+    models: Sequence[Translator],
     training: Pairs,
     validation: Pairs,
     recipe: Recipe,
     settings: TranslationSettings,
-    run: Run,
-) -> dict[str, Any]:
-    step = step_for(model, recipe)
-    order = torch.Generator().manual_seed(
-        run.seed
-    )  # its own, so that all arms of a seed see the same batches
+    runs: Sequence[Run],
+) -> list[dict[str, Any]]:
+    def trainee(model: Translator, run: Run) -> Trainee:
+        def log(epoch: Epoch) -> None:
+            run.curve("Training loss", epoch.number, epoch.train_loss, x_label="epoch")
+            run.curve("Validation NLL", epoch.number, epoch.valid_loss, x_label="epoch")
+
+        step = step_for(model, recipe)
+        fixed = len(models) > 1 or isinstance(step, GraphedStep)
+        # A generator of its own, so that all arms of a seed see the same batches.
+        order = torch.Generator().manual_seed(run.seed)
+        return Trainee(
+            step,
+            lambda: training.shuffled(settings.batch, order, fixed=fixed),
+            lambda: scoring.nll(model, validation),
+            log,
+        )
+
+    trainees = list(map(trainee, models, runs))
     most_steps = settings.epochs * math.ceil(len(training) / settings.batch)
-
-    def log(epoch: Epoch) -> None:
-        run.curve("Training loss", epoch.number, epoch.train_loss, x_label="epoch")
-        run.curve("Validation NLL", epoch.number, epoch.valid_loss, x_label="epoch")
-
-    best = train(
-        step,
-        lambda: training.shuffled(settings.batch, order, fixed=isinstance(step, GraphedStep)),
-        lambda: scoring.nll(model, validation),
+    seeds = ", ".join(str(run.seed) for run in runs)
+    clock = replace(runs[0])  # a copy counts the time left from now, not from before the earlier groups
+    train_together(
+        trainees,
+        seed_group.as_one_model,
         epochs=settings.epochs,
         patience=settings.patience,
-        after_step=lambda steps: run.progress(steps, most_steps, "training"),
-        after_epoch=log,
+        after_step=lambda steps: clock.progress(steps, most_steps, f"training seed {seeds}"),
     )
-    return {
-        "parameters": sum(parameter.numel() for parameter in model.parameters()),
-        "best_epoch": best.number,
-        "finite": bool(step.finite),
-        "valid_nll": best.valid_loss,
-    }
+    return [
+        {
+            "parameters": sum(parameter.numel() for parameter in each.step.model.parameters()),
+            "best_epoch": each.best.number,
+            "finite": bool(each.step.finite),
+            "valid_nll": each.best.valid_loss,
+        }
+        for each in trainees
+    ]
 
 
-def _score_translations(
-    model: Translator,
-    corpus: Corpus,
-    examples: list[Example],
-    test: Pairs,
-    settings: TranslationSettings,
-    run: Run,
-) -> dict[str, Any]:
-    outputs = scoring.translate(model, test.source, settings.width)
-    texts = [corpus.tokeniser.decode(output) for output in outputs]
+def _score(trained: Trained, settings: TranslationSettings, run: Run) -> Trained:
+    model, nll = trained.model, scoring.nll(trained.model, trained.test)
+    found = trained.metrics | {"nll": nll, "perplexity": metrics.perplexity(nll)}
+    trained = replace(trained, metrics=found | _score_translations(trained, settings, run))
+    shuffled = intervene(trained, lambda batch: [scoring.shuffle_source(model, trained.donors[batch.rows])])
+    return replace(trained, metrics=trained.metrics | shuffled)
+
+
+def _score_translations(trained: Trained, settings: TranslationSettings, run: Run) -> dict[str, Any]:
+    examples, outputs = (
+        trained.examples,
+        scoring.translate(trained.model, trained.test.source, settings.width),
+    )
+    texts = [trained.corpus.tokeniser.decode(output) for output in outputs]
     for example, text in zip(examples[:SAMPLES], texts, strict=False):
         run.sample(source=example.source, reference=example.target, output=text)
     return {

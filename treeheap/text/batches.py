@@ -48,6 +48,12 @@ class Batch(NamedTuple):
         rows, source, previous, scored, expected = (tensor.to(device) for tensor in self[:-1])
         return Batch(rows, source, previous, scored, expected, self.rows_per_step)
 
+    @staticmethod
+    def stack(batches: Sequence["Batch"]) -> "Batch":
+        """Fixed batches, one for each of several models, along a new first axis."""
+        *tensors, rows_per_step = zip(*batches, strict=True)
+        return Batch._make([*map(torch.stack, tensors), rows_per_step[0]])
+
 
 @dataclass(frozen=True)
 class Pairs:
