@@ -4,12 +4,8 @@ import hashlib
 import json
 import os
 import signal
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
-import pytest
 from lab import ID, claim, prereg, wait_until
 from ruamel.yaml import YAML
 
@@ -176,20 +172,9 @@ def test_an_import_that_fails_is_a_crash(lab):
     assert len(lab.records("crash")) == 1
 
 
-@pytest.fixture
-def served(tmp_path):
-    folder = tmp_path / "served"
-    folder.mkdir()
-    (folder / "corpus.json").write_text('{"nll": 1}')
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield folder, f"http://127.0.0.1:{server.server_port}"
-    server.shutdown()
-
-
 def test_pinned_data_is_checked_and_found_before_it_is_downloaded(lab, served):
     folder, address = served
-    env = {"no_proxy": "127.0.0.1"}
+    (folder / "corpus.json").write_text('{"nll": 1}')
     right = hashlib.sha256(b'{"nll": 1}').hexdigest()
 
     def pin(url, sha256):
@@ -197,12 +182,12 @@ def test_pinned_data_is_checked_and_found_before_it_is_downloaded(lab, served):
         lab.write_plan(ANY, one_arm({"command": "cp {data.corpus} {out}"}, data=data))
 
     pin(f"{address}/corpus.json", "a" * 64)
-    assert "does not match the known hash" in lab.snakemake(expect=1, env=env)
+    assert "does not match the known hash" in lab.snakemake(expect=1)
     pin(f"{address}/gone/corpus.json", right)
-    lab.snakemake(env=env | {"ARAFLOW_DATA": str(folder)})
+    lab.snakemake(env={"ARAFLOW_DATA": str(folder)})
     pin(f"{address}/corpus.json", right)
     lab.amend()
-    lab.snakemake("--config", "repeat=true", env=env)
+    lab.snakemake("--config", "repeat=true")
     assert [each["run"]["data"] for each in lab.results()] == [{"corpus": right}] * 2
 
 

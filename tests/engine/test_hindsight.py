@@ -228,3 +228,12 @@ def test_other_data_or_imported_numbers_overrule_no_refuted_conclusion(lab, chan
     summary = lab.summary
     assert (summary["stage"], summary["gates"]["gain"]["result"]) == ("full", "PASS")
     assert summary["conclusions"]["gains"]["verdict"] == NO
+
+
+def test_a_report_shows_the_verdict_of_a_claim_that_it_depends_on(lab):
+    lab.write_plan(claim(id="BASE-C01"), prereg(0.02, claim="BASE-C01"))
+    lab.write_plan(claim(depends_on=["BASE-C01"]))
+    lab.snakemake(target=None, cores=2)
+    assert "Depends on [BASE-C01](BASE-C01.md), which is NOT SUPPORTED" in lab.report
+    assert "c0 --> c1" in lab.read("reports/README.md")
+    lab.araflow("verify")

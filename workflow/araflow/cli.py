@@ -1,5 +1,6 @@
 """The `araflow` command. Each subcommand imports its own work, which keeps start-up short."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -56,6 +57,7 @@ def _table(rows: list[list[Any]], headers: list[str]) -> None:
 @click.version_option(package_name="araflow")
 def main() -> None:
     """Pre-registered claims and their evidence. To run one: snakemake --cores 1 reports/ID.md"""
+    gc.set_threshold(100_000)  # records hold no cycles, and looking for them would take a third of the time
 
 
 @main.command()
@@ -246,4 +248,4 @@ def report_job(claim: str) -> None:
 def index_job() -> None:
     from araflow.report.files import write_index
 
-    write_index(_project())
+    write_index(_project(), {})

@@ -69,9 +69,9 @@ for declared in RESOURCE_SETS:
 
 
 onsuccess:
-    if problems := session.finish():
+    if problems := session.finish(reported=True):
         sys.exit("\n".join(f"Error: {problem}" for problem in problems))
 
 
 onerror:
-    print(*session.finish(), sep="\n", file=sys.stderr)
+    print(*session.finish(reported=False), sep="\n", file=sys.stderr)

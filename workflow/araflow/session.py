@@ -23,7 +23,7 @@ from araflow.execute.tickets import Tickets
 from araflow.load import load_plan
 from araflow.plan import Plan, Resources
 from araflow.project import SCRATCH, Project
-from araflow.report.files import write_index, write_report
+from araflow.report.files import read_report, write_index, write_report
 from araflow.report.phrases import headline
 from araflow.schedule import Schedule
 from araflow.wording import LIKELY_TYPO, counted, listed, nearest, unknown
@@ -114,24 +114,30 @@ class Session:
     def resource(self, name: str) -> Callable[[Any], int]:
         return lambda wildcards: getattr(self.resources(wildcards), name)
 
-    def finish(self) -> list[str]:
-        """Close the records, bring up to date what shows other claims, and list what is still missing."""
-        problems = []
+    def finish(self, *, reported: bool) -> list[str]:
+        """Close the records, bring the reports and the index up to date, and list what is still missing."""
+        problems, summaries = [], {}
         for claim, request in self.requests.items():
             try:
-                problems += self._finish(claim, request)
+                self._close(request)
+                # A claim that this one depends on may have finished after its report was made.
+                renew = not reported or request.schedule.dossier.plan.claim.depends_on
+                summaries[claim] = (write_report if renew else read_report)(self.project, claim)
+                print(headline(summaries[claim]), f"Report: reports/{claim}.md", sep="\n  ")
+                problems += self._still_missing(claim, request)
             except InputError as error:
                 problems.append(str(error))
-        write_index(self.project)
+        write_index(self.project, summaries)
         self._remove_markers()
         return problems
 
-    def _finish(self, claim: str, request: Request) -> list[str]:
+    def _close(self, request: Request) -> None:
+        for each in [*(Request(tuning, 0) for tuning in request.schedule.tuning), request]:
+            if Path(each.folder(self.nonce)).exists():
+                each.schedule.dossier.store_of(each.schedule.stage).close()
+
+    def _still_missing(self, claim: str, request: Request) -> list[str]:
         before = request.schedule
-        for stage in [*before.tuning, before]:
-            if Path(Request(stage, request.repeat if stage is before else 0).folder(self.nonce)).exists():
-                before.dossier.store_of(stage.stage).close()
-        print(headline(write_report(self.project, claim)), f"Report: reports/{claim}.md", sep="\n  ")
         if not request.markers(self.nonce):
             return []
         after = Schedule(Dossier.open(self.project, claim), before.stage)

@@ -23,7 +23,7 @@ def findings(project: Project) -> Iterator[str]:
         yield from faults or _stale(project, claim)
     yield from _rewritten(project)
     index = project.reports / "README.md"
-    if index.exists() and index.read_text(encoding="utf-8", errors="replace") != build_index(project):
+    if index.exists() and index.read_text(encoding="utf-8", errors="replace") != build_index(project, {}):
         yield "reports/README.md is stale; any snakemake command renews it"
 
 

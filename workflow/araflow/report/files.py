@@ -1,7 +1,7 @@
 """Writes reports and the index, and finds those that are stale."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from araflow.dossier import Dossier
@@ -54,17 +54,24 @@ def write_report(project: Project, claim_id: str) -> Json:
     return report.summary
 
 
-def build_index(project: Project) -> str:
+def read_report(project: Project, claim_id: str) -> Json:
+    try:
+        return json.loads((project.reports / f"{claim_id}.json").read_bytes())
+    except FileNotFoundError:  # another Snakemake has removed it, to make it afresh
+        return write_report(project, claim_id)
+
+
+def build_index(project: Project, fresh: Mapping[str, Json]) -> str:
+    """`fresh` holds summaries that need not be computed again."""
     ids = project.recorded_ids()
     reported = [claim_id for claim_id in ids if (project.reports / f"{claim_id}.md").exists()]
-    return render(
-        "index", claims=[brief_or_problem(project, claim_id) for claim_id in ids], reported=reported
-    )
+    claims = [fresh.get(claim_id) or brief_or_problem(project, claim_id) for claim_id in ids]
+    return render("index", claims=claims, reported=reported)
 
 
-def write_index(project: Project) -> None:
+def write_index(project: Project, fresh: Mapping[str, Json]) -> None:
     with locked(project.scratch("locks", "index")):
-        replace_file(project.reports / "README.md", build_index(project))
+        replace_file(project.reports / "README.md", build_index(project, fresh))
 
 
 def stale_files(dossier: Dossier) -> Iterator[str]:
