@@ -9,7 +9,7 @@ from lab import Lab
 from ruamel.yaml import YAML
 
 STUDY = "S2-LIFT-WMT-C01"
-WORDS = {
+WORDS = dict(zip(["red", "cat", "sees", "big", "dog", "runs", "home"], "红猫看大狗跑家", strict=True))
     "red": "红",
     "cat": "猫",
     "sees": "看",

@@ -70,11 +70,11 @@ class Branch:
             if fate < 0.04:
                 return  # killed
             if fate < 0.1:
-                attempt.record_crash("exit status 1", 0, attempt.log)
+                attempt.record_crash("exit status 1", 0)
                 continue
             nll = run.params["nll"] + self.chance.gauss(0, 0.03) - (luck if run.arm == "new" else 0)
             Path(attempt.values["out"]).write_text(json.dumps({"nll": nll}))
-            attempt.record_result(Pause(1), attempt.log, {}, 1, 0)
+            attempt.record_result(Pause(1), {}, 1, 0)
         dossier.store_of(stage).close()
 
     def repeat(self):

@@ -131,7 +131,7 @@ class Result(RunRecord):
     seconds: float | None = None
     peak_memory_mb: float | None = None
     companions: int = 0
-    """Other seeds in the same batch. `seconds` is then this run's share; the memory is that of all."""
+    """Other seeds in the same call of a batched experiment. `seconds` then runs from the answer before."""
     files: dict[str, str] = {}
     """Digests of the log and the checkpoints, which stay out of git."""
     metrics: dict[str, Any]

@@ -82,12 +82,10 @@ class Attempt:
         """A file left from an earlier run is no answer."""
         return file_mark(self.answer_file) not in (None, self._stale)
 
-    def record_crash(self, reason: str, seconds: float, log: Path) -> None:
-        self.store.append(Crash(**self._ending(seconds, log), reason=reason))
+    def record_crash(self, reason: str, seconds: float) -> None:
+        self.store.append(Crash(**self._ending(seconds), reason=reason))
 
-    def record_result(
-        self, ended: Pause, log: Path, gpus: dict[str, str], threads: int, companions: int
-    ) -> None:
+    def record_result(self, ended: Pause, gpus: dict[str, str], threads: int, companions: int) -> None:
         """Raises InputError if the answer will not do."""
         answer = self._answer("cuda" if gpus else "cpu")
         environment = Environment(
@@ -97,7 +95,7 @@ class Attempt:
             threads=threads,
             versions=self.orders.versions,
         )
-        ending = self._ending(ended.seconds, log)
+        ending = self._ending(ended.seconds)
         ending["files"] |= self._checkpoints()
         self.store.append(
             Result(
@@ -110,8 +108,8 @@ class Attempt:
             )
         )
 
-    def _ending(self, seconds: float, log: Path) -> dict[str, Any]:
-        files = {"log": digest_file(log)} if log.exists() else {}
+    def _ending(self, seconds: float) -> dict[str, Any]:
+        files = {"log": digest_file(self.log)} if self.log.exists() else {}
         parents = [self._start.digest]
         return {
             "claim": self.orders.claim,

@@ -3,7 +3,7 @@
 import json
 import resource
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,8 @@ def plain(value: Any) -> Any:
     raise TypeError(f"a metric must be a number, boolean, string, list or dict, not a {type(value).__name__}")
 
 
-def serve(experiment: Callable[..., Any], request: dict[str, Any]) -> None:
+def serve(experiment: Callable[..., Any], request: dict[str, Any]) -> Iterator[None]:
+    """Pauses after each answer, so that it is on record before more time is spent."""
     runs = [
         Run(
             arm=request["arm"],
@@ -38,6 +39,7 @@ def serve(experiment: Callable[..., Any], request: dict[str, Any]) -> None:
         unfinished = Path(each["out"]).with_suffix(".unfinished")
         unfinished.write_text(json.dumps(answer, default=plain))
         unfinished.replace(each["out"])
+        yield
 
 
 def main(function: str, channel: int) -> None:
@@ -49,9 +51,11 @@ def main(function: str, channel: int) -> None:
         while True:
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
             runner.write(json.dumps({"batched": isinstance(experiment, Batched), "peak": peak}).encode())
-            if not (request := runner.readline()):
+            if not (line := runner.readline()):
                 return
-            serve(experiment, json.loads(request))
+            if request := json.loads(line):
+                answers = serve(experiment, request)
+            next(answers)
 
 
 if __name__ == "__main__":

@@ -40,16 +40,16 @@ class Job:
             with locked(self.project.scratch("locks", digest_value(str(attempt.answer_file)))) as turn:
                 if not self._may_go_on():
                     return
-                self._begin([attempt], attempt.label)
+                self._begin([attempt])
                 words = template.command_line(self.orders.experiment.command or "", attempt.values)
                 try:
                     child = self._spawn(attempt.env, words, [turn])
                 except (OSError, ValueError) as error:
                     reason = f"cannot start '{Path(words[0]).name}': {getattr(error, 'strerror', error)}"
-                    self._stop(attempt, reason, 0, attempt.log)
+                    self._stop(attempt, reason, 0)
                 else:
                     ended = child.follow(attempt.log, attempt.label)
-                    self._end(attempt, ended, attempt.log, self._failure(ended))
+                    self._end(attempt, ended, self._failure(ended))
 
     def run_functions(self, attempts: list[Attempt]) -> None:
         """One process serves them all, and is replaced when it dies or a run needs other variables."""
@@ -74,12 +74,7 @@ class Job:
             and (queue[0].run.setup, queue[0].env) == (first.run.setup, first.env)
         ):
             batch.append(queue.popleft())
-        label = (
-            first.label
-            if len(batch) == 1
-            else f"{first.label.rpartition(' ')[0]}s {listed(a.run.seed for a in batch)}"
-        )
-        self._begin(batch, label)
+        self._begin(batch)
         request = {
             "arm": first.run.arm,
             "params": first.run.params | first.run.tuned,
@@ -90,16 +85,18 @@ class Job:
             "device": "cuda" if self.gpus else "cpu",
             "runs": [{name: attempt.values[name] for name in ("seed", "dir", "out")} for attempt in batch],
         }
-        ended = worker.ask(request, first.log, label)
-        share, again = replace(ended, seconds=ended.seconds / len(batch)), []
-        for attempt in batch:
-            failure = None if attempt.answered and not self.signals.received else self._failure(ended)
+        for at, attempt in enumerate(batch):
+            if at and (self.signals.received or self.tickets.stopped()):
+                self._crash(attempt, "its batch was stopped", 0)
+                continue
+            ended = worker.ask(None if at else request, attempt.log, attempt.label)
+            failure = self._failure(ended)
             if failure and batch[1:] and not self.signals.received:
-                attempt.record_crash(f"{failure}, in a batch of {len(batch)} seeds", share.seconds, first.log)
-                again.append(replace(attempt, alone=True))
-            else:
-                self._end(attempt, share, first.log, failure, len(batch) - 1)
-        queue.extendleft(reversed(again))
+                for lost in reversed(batch[at:]):
+                    lost.record_crash(f"{failure}, in a batch of {len(batch)} seeds", ended.seconds)
+                    queue.appendleft(replace(lost, alone=True))
+                return
+            self._end(attempt, ended, failure, len(batch) - 1)
 
     def _spawn(self, variables: dict[str, str], words: list[str], keep: Sequence[int]) -> Child:
         env = os.environ | {"PATH": self.orders.search_path, "PYTHONUNBUFFERED": "1"}
@@ -115,10 +112,11 @@ class Job:
                 )
         return not (self.signals.received or self.tickets.stopped())
 
-    def _begin(self, batch: list[Attempt], label: str) -> None:
+    def _begin(self, batch: list[Attempt]) -> None:
         for attempt in batch:
             attempt.begin()
-        say(f"{label}: started")
+        others = f", with seeds {listed(attempt.run.seed for attempt in batch[1:])}" if batch[1:] else ""
+        say(f"{batch[0].label}: started{others}")
 
     def _failure(self, ended: Pause) -> str | None:
         """After a signal a script may save what it has and exit with 0, half trained."""
@@ -126,27 +124,25 @@ class Job:
             return f"ended by signal {number} ({signal.strsignal(number)})"
         return f"exit status {ended.status}" if ended.status else None
 
-    def _end(
-        self, attempt: Attempt, ended: Pause, log: Path, failure: str | None, companions: int = 0
-    ) -> None:
+    def _end(self, attempt: Attempt, ended: Pause, failure: str | None, companions: int = 0) -> None:
         if failure:
-            self._crash(attempt, failure, ended.seconds, log)
+            self._crash(attempt, failure, ended.seconds)
             return
         try:
-            attempt.record_result(ended, log, self.gpus, self.threads, companions)
+            attempt.record_result(ended, self.gpus, self.threads, companions)
         except InputError as error:
-            self._stop(attempt, str(error), ended.seconds, log)
+            self._stop(attempt, str(error), ended.seconds)
         else:
             say(f"{attempt.label}: done in {duration(ended.seconds)}; {self.tickets.count_one(self.orders)}")
 
-    def _stop(self, attempt: Attempt, reason: str, seconds: float, log: Path) -> None:
+    def _stop(self, attempt: Attempt, reason: str, seconds: float) -> None:
         """A crash that every other run would repeat."""
         self.tickets.stop(f"{attempt.run.arm}, seed {attempt.run.seed}: {reason}")
-        self._crash(attempt, reason, seconds, log)
+        self._crash(attempt, reason, seconds)
 
-    def _crash(self, attempt: Attempt, reason: str, seconds: float, log: Path) -> None:
-        attempt.record_crash(reason, seconds, log)
-        where = f" (log: {os.path.relpath(log, self.project.root)})" if log.exists() else ""
+    def _crash(self, attempt: Attempt, reason: str, seconds: float) -> None:
+        attempt.record_crash(reason, seconds)
+        where = f" (log: {os.path.relpath(attempt.log, self.project.root)})" if attempt.log.exists() else ""
         say(f"{attempt.label}: CRASHED, {reason}{where}; {self.tickets.count_one(self.orders)}")
 
 

@@ -29,8 +29,11 @@ class Worker:
     def alive(self) -> bool:
         return self._last.status is None
 
-    def ask(self, request: dict[str, Any], log: Path, label: str) -> Pause:
-        """The first request bears the time of the start-up, and its failure if the import failed."""
+    def ask(self, request: dict[str, Any] | None, log: Path, label: str) -> Pause:
+        """Wait for one answer: the first to `request` or, with None, the next to the last request.
+
+        The very first bears the time of the start-up, and its failure if the import failed.
+        """
         self._log, self._label = log, label
         if not self.alive:
             return self._last
