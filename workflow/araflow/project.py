@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,7 +45,8 @@ class Project:
         """A path in the folder of things that stay on this machine. It keeps itself out of git."""
         ignore = self.root / SCRATCH / ".gitignore"
         if not ignore.exists():
-            replace_file(ignore, "*\n")
+            with suppress(OSError):  # a checkout that is read-only can still be judged
+                replace_file(ignore, "*\n")
         return self.root.joinpath(SCRATCH, *parts)
 
 
