@@ -72,8 +72,25 @@ def metric_tables(arms: Json) -> Json:
     }
 
 
+def _by_element(name: str, group: Json) -> list[tuple[str, Json]]:
+    """Equally long lists, such as an intervention by level, read best as a row for each element."""
+    lengths = {len(each["mean"]) if isinstance(each["mean"], list) else 0 for each in group.values()}
+    if len(lengths) > 1 or not 0 < max(lengths) <= phrases.MOST_ITEMS or len(group) == 1:
+        return [(name, group)]
+
+    def element(found: Json, at: int) -> Json:
+        values = {seed: items[at] for seed, items in found["values"].items()}
+        return {"values": values, "mean": found["mean"][at], "sd": found["sd"][at]}
+
+    return [
+        (f"{name}[{at}]", {leaf: element(each, at) for leaf, each in group.items()})
+        for at in range(max(lengths))
+    ]
+
+
 def _grid(groups: dict[str, Json]) -> list[list[str]]:
     """A header and rows: a column for each leaf if that fills most cells, else a row for each metric."""
+    groups = dict(row for name, group in groups.items() for row in _by_element(name, group))
     leaves = list(dict.fromkeys(leaf for group in groups.values() for leaf in group))
     if 2 * sum(map(len, groups.values())) > len(leaves) * len(groups) and len(leaves) <= 6:
         rows = [
