@@ -1,79 +1,72 @@
 """`python -m benchmarks`: how many times faster the library is than the plain loop."""
 
 import json
-import statistics
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from functools import partial
 
 import click
 import torch
 from tabulate import tabulate
 
-from benchmarks import workloads
-from benchmarks.workloads import Contest, Size
+from benchmarks import frontier, workloads
+from benchmarks.clock import device_option
+from benchmarks.workloads import TRAINING_ROWS, Size
 from treeheap import hardware
 
-
-def seconds(work: Callable[[], object], device: torch.device) -> float:
-    """On a CPU, the time of this process alone, so that other load on the machine matters less."""
-    if device.type == "cpu":
-        start = time.process_time()
-        work()
-        return time.process_time() - start
-    torch.cuda.synchronize()
-    start = time.perf_counter()
-    work()
-    torch.cuda.synchronize()
-    return time.perf_counter() - start
+Row = tuple[str, partial[workloads.Contest], tuple[int, int]]  # its name, its work, (warm-up, repeats)
 
 
-def race(contest: Contest, device: torch.device, warm_up: int, repeats: int) -> list[float]:
-    """The median seconds of each side. They take turns, so that a slow spell falls on both."""
-    rounds = [[seconds(side, device) for side in contest] for _ in range(warm_up + repeats)]
-    return [statistics.median(times) for times in zip(*rounds[warm_up:], strict=True)]
+def rows(size: Size, device: torch.device, bf16: bool, quick: bool, seeds: int | None) -> Iterator[Row]:
+    if device.type == "cuda":
+        steps, passes, sentences = (3, 10 if quick else 30), (1, 1 if quick else 3), 256 if quick else 1024
+    else:
+        steps, passes, sentences = ((2, 2), (0, 1), 64) if quick else ((3, 9), (0, 3), 128)
+    for row, name in TRAINING_ROWS.items():
+        group = seeds or workloads.usual_group(name, size, device)
+        yield row, partial(workloads.training, name, size, device, bf16, group), steps
+        if group > 1:
+            yield f"{row}_alone", partial(workloads.training, name, size, device, bf16), steps
+    yield (
+        "score_interventions",
+        partial(workloads.scoring_with_interventions, size, device, sentences),
+        passes,
+    )
+    yield "greedy_decoding", partial(workloads.greedy_decoding, size, device, 4 * sentences), passes
+    if not quick:
+        yield "train_frontier", partial(frontier.training, "learned_frontier", size, device, bf16), (2, 3)
+        yield "score_frontier", partial(frontier.scoring_nll, "learned_frontier", size, device, 256), passes
 
 
 @click.command()
-@click.option("--device", "device_name", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
+@device_option
 @click.option("--json", "as_json", is_flag=True, help="Print an object from row name to ratio.")
-@click.option("--quick", is_flag=True, help="Fewer repeats and test sentences: under a minute.")
+@click.option("--quick", is_flag=True, help="Fewer repeats and sentences, and no frontier: under a minute.")
+@click.option("--only", default="*", metavar="PATTERN", help="The rows to time, such as 'train_*'.")
 @click.option("--fp32", is_flag=True, help="Train without bf16, as on hardware that lacks it.")
+@click.option("--seeds", type=click.IntRange(1), help="To train as one model.  [default: as the experiment]")
 @click.option("--dim", type=click.IntRange(1), default=Size.dim, show_default=True)
 @click.option("--batch", type=click.IntRange(1), default=Size.batch, show_default=True)
 @click.option(
     "--longest", type=click.IntRange(Size.shortest), default=Size.longest, show_default=True, help="Pieces."
 )
 def main(
-    device_name: str, as_json: bool, quick: bool, fp32: bool, dim: int, batch: int, longest: int
+    device: torch.device, as_json: bool, quick: bool, only: str, fp32: bool, seeds: int | None, **shape: int
 ) -> None:
-    """Time the library against the plain loop, on one core or one GPU."""
-    if device_name == "cuda" and not torch.cuda.is_available():
-        raise click.BadParameter("this PyTorch sees no GPU", param_hint="--device")
-    device, size = torch.device(device_name), Size(dim=dim, batch=batch, longest=longest)
-    bf16 = not fp32 and hardware.has_bf16(device)
-    torch.set_num_threads(1)
-    hardware.keep_freed_memory()
-
-    on_gpu = device.type == "cuda"
-    steps = (3, 30) if on_gpu else (2, 3) if quick else (3, 11)
-    passes = (1, 3) if on_gpu else (0, 1) if quick else (0, 3)
-    sentences = 256 if on_gpu else 64 if quick else 128
-    times = {
-        "train_recursive": race(workloads.training("lifting_recursive", size, device, bf16), device, *steps),
-        "train_flat": race(workloads.training("flat_seq", size, device, bf16), device, *steps),
-        "score_interventions": race(
-            workloads.scoring_with_interventions(size, device, sentences), device, *passes
-        ),
-        "greedy_decoding": race(workloads.greedy_decoding(size, device, 256), device, *passes),
-    }
+    """Time the library against the plain loop, on one core or one GPU. Training is per seed and step."""
+    size, bf16 = Size(**shape), not fp32 and hardware.has_bf16(device)
+    known = list(rows(size, device, bf16, quick, seeds))
+    times = {name: work().times(device, *rounds) for name, work, rounds in known if fnmatch(name, only)}
+    if not times:
+        raise click.BadParameter(f"the rows are {', '.join(row[0] for row in known)}", param_hint="--only")
     if as_json:
         click.echo(json.dumps({name: round(plain / tuned, 2) for name, (plain, tuned) in times.items()}))
         return
-    click.echo(
-        f"{device_name}, torch {torch.__version__}, training in {'bf16' if bf16 else 'fp32'}, {size}\n"
-    )
-    rows = [(name, 1000 * plain, 1000 * tuned, plain / tuned) for name, (plain, tuned) in times.items()]
-    click.echo(tabulate(rows, ["row", "plain, ms", "library, ms", "ratio"], "github", floatfmt=",.1f"))
+    click.echo(f"{device}, torch {torch.__version__}, training in {'bf16' if bf16 else 'fp32'}, {size}\n")
+    table = [(name, 1000 * plain, 1000 * tuned, plain / tuned) for name, (plain, tuned) in times.items()]
+    click.echo(tabulate(table, ["row", "plain, ms", "library, ms", "ratio"], "github", floatfmt=",.1f"))
+    if device.type == "cuda":
+        click.echo(f"\nPeak memory: {torch.cuda.max_memory_reserved() / 1e9:.1f} GB")
 
 
 if __name__ == "__main__":

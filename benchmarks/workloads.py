@@ -2,20 +2,27 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, islice
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
 
 from benchmarks import plain
-from treeheap import scoring
+from benchmarks.clock import race
+from treeheap import scoring, seed_group
 from treeheap.interventions import tree_variants
 from treeheap.lifting import leaves_for
 from treeheap.models import ModelName, build_model
 from treeheap.scoring import Variant
-from treeheap.step import GraphedStep, Recipe, step_for
+from treeheap.step import Recipe, step_for
 from treeheap.text.batches import Batch, Pairs, Vocabulary
 from treeheap.translator import Translator
+
+ROOT = Path(__file__).parents[1]
+CLAIM = "S2-LIFT-WMT-C01"
+SEEDS_PER_ARM = 8
+TRAINING_ROWS: dict[str, ModelName] = {"train_recursive": "lifting_recursive", "train_flat": "flat_seq"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,13 @@ class Size:
 class Contest(NamedTuple):
     plain: Callable[[], object]
     tuned: Callable[[], object]
+    seeds: int = 1
+    """How many times the plain side's work the library does in one call."""
+
+    def times(self, device: torch.device, warm_up: int, repeats: int) -> tuple[float, float]:
+        """The seconds that each side takes for equal work."""
+        slow, fast = race([self.plain, self.tuned], device, warm_up, repeats)
+        return slow, fast / self.seeds
 
 
 def random_pairs(size: Size, count: int, seed: int = 0) -> Pairs:
@@ -57,12 +71,32 @@ def twins(
     return reference.to(device), model.to(device)
 
 
-def training(name: ModelName, size: Size, device: torch.device, bf16: bool) -> Contest:
-    """One step, from making the batch to the update. Each call takes another batch."""
-    reference, model = twins(name, size, device=device)
+def usual_group(name: ModelName, size: Size, device: torch.device) -> int:
+    """How many of an arm's seeds the experiment would train as one model."""
+    if not (room := seed_group.room_for_seeds(device)):
+        return 1
+    batch = random_pairs(size, 1).fixed_batch(torch.arange(1), size.batch)
+    per_seed = seed_group.bytes_per_seed(twins(name, size, device=device)[1], batch)
+    return seed_group.group_size(SEEDS_PER_ARM, room, per_seed)
+
+
+def training(
+    name: ModelName,
+    size: Size,
+    device: torch.device,
+    bf16: bool,
+    seeds: int = 1,
+    wrap: Callable[[plain.PlainModel], object] = lambda reference: None,
+) -> Contest:
+    """One step, from making the batch to the update. Each call takes another batch.
+
+    The library trains `seeds` models as one. `wrap` may alter the plain model first.
+    """
+    references, models = zip(*(twins(name, size, seed, device) for seed in range(seeds)), strict=True)
+    wrap(reference := references[0])
     optimiser = plain.plain_optimiser(reference)
-    step = step_for(model, Recipe(bf16=bf16))
-    pairs = random_pairs(size, 16 * size.batch)
+    step = seed_group.as_one_model([step_for(model, Recipe(bf16=bf16)) for model in models])
+    pairs, fixed = random_pairs(size, 16 * size.batch), seeds > 1 or device.type == "cuda"
     plain_rows, tuned_rows = (cycle(torch.arange(len(pairs)).split(size.batch)) for _ in range(2))
 
     def plain_step() -> None:
@@ -72,10 +106,10 @@ def training(name: ModelName, size: Size, device: torch.device, bf16: bool) -> C
         )
 
     def tuned_step() -> None:
-        rows = next(tuned_rows)
-        step(pairs.fixed_batch(rows, size.batch) if isinstance(step, GraphedStep) else pairs.batch(rows))
+        each = islice(tuned_rows, seeds)
+        step([pairs.fixed_batch(rows, size.batch) if fixed else pairs.batch(rows) for rows in each])
 
-    return Contest(plain_step, tuned_step)
+    return Contest(plain_step, tuned_step, seeds)
 
 
 def scoring_with_interventions(size: Size, device: torch.device, sentences: int) -> Contest:
