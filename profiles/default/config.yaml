@@ -3,5 +3,4 @@ rerun-incomplete: true         # recover from kill -9 unaided
 forcerun: [report]             # a report is cheap, and stale by content rather than by date
 keep-going: true
 scheduler: greedy
-max-jobs-per-timespan: 1000/0s # the rate limiter would delay every exit by a second
 quiet: [rules, host, progress] # runs print their own progress

@@ -8,6 +8,7 @@ import os
 import secrets
 import shutil
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -82,6 +83,13 @@ def _ending_on_bad_input() -> Iterator[None]:
         os._exit(BAD_INPUT_STATUS)
 
 
+def _cancel_scheduler_timers() -> None:
+    """They delay the exit by a second. A rate limit of `/0s` has none, but spins on a core instead."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
+
+
 class Session:
     def __init__(self, config: Mapping[str, Any]) -> None:
         self.project = Project(Path.cwd())
@@ -129,6 +137,7 @@ class Session:
                 problems.append(str(error))
         write_index(self.project, summaries)
         self._remove_markers()
+        _cancel_scheduler_timers()
         return problems
 
     def _close(self, request: Request) -> None:
