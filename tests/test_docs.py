@@ -1,5 +1,6 @@
 """The docs' own files and commands, in an installation from a wheel and from a git URL."""
 
+import json
 import os
 import re
 import shutil
@@ -110,3 +111,12 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", BLOCK.sub("", page.read_text())):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_readme_quotes_real_reports():
+    readme = (ROOT / "README.md").read_text()
+    for line in re.findall(r"^> (.+)", readme, re.MULTILINE):
+        assert line in (ROOT / "reports/S2-LIFT-WMT-C01.md").read_text()
+    rows = re.findall(r"^\| \[(.+?)\]\(reports/.*\| ([A-Z ]+) \|.*\|$", readme, re.MULTILINE)
+    reports = {path.stem: json.loads(path.read_text()) for path in ROOT.glob("reports/*.json")}
+    assert dict(rows) == {claim: report["verdict"] for claim, report in reports.items()}
