@@ -10,15 +10,6 @@ from ruamel.yaml import YAML
 
 STUDY = "S2-LIFT-WMT-C01"
 WORDS = dict(zip(["red", "cat", "sees", "big", "dog", "runs", "home"], "红猫看大狗跑家", strict=True))
-    "red": "红",
-    "cat": "猫",
-    "sees": "看",
-    "big": "大",
-    "dog": "狗",
-    "runs": "跑",
-    "home": "家",
-    "now": "今",
-}
 
 
 def test_the_full_stage_downloads_trains_and_reports(served, tmp_path):
