@@ -30,7 +30,7 @@ SAVED = {
     "tabs.tsv": TABLE.to_csv(index=False, sep="\t"),
     "european.csv": TABLE.to_csv(index=False, sep=";", decimal=","),
     "sheet.csv": "\ufeffMy results,,,\r\n,,,\r\n"
-    + CSV.replace("arm,seed", "Arm, Seed").replace("True", "TRUE").replace("\n", "\r\n")
+    + CSV.replace("arm,seed,nll", "Arm, Seed, NLL").replace("True", "TRUE").replace("\n", "\r\n")
     + ",,,\r\n",
     "mlflow.csv": MLFLOW.to_csv(index=False),
     "mlflow-ui.csv": TABLE.assign(User="someone").to_csv(index=False),

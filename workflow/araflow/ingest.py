@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,10 +37,10 @@ def ingest(dossier: Dossier, path: Path, chosen_stage: str | None) -> Receipt:
     stage = _stage(dossier, rows, chosen_stage)
     arms = {setup.arm: setup for setup in setups(plan, stage)}
     needs = {arm: required_metrics(plan, stage, arm) for arm in arms}
+    wanted = {*plan.prereg.metrics, *(need.metric for each in needs.values() for need in each)}
+    rows = [_respelt(row, wanted) for row in rows]
     placed = _place(rows, arms, plan.stages[stage].seeds, needs)
-    left_out = _prose_columns(
-        rows, {*plan.prereg.metrics, *(need.metric for each in needs.values() for need in each)}
-    )
+    left_out = _prose_columns(rows, wanted)
     table: Table = {
         run: {n: v for n, v in row.metrics.items() if n not in left_out} for run, row in placed.items()
     }
@@ -75,6 +76,18 @@ def _stage(dossier: Dossier, rows: list[Row], chosen: str | None) -> str:
     if plan.stages[stage].tune:
         raise InputError(f"stage {stage} tunes, which only the pipeline can do")
     return stage
+
+
+def _respelt(row: Row, wanted: set[str]) -> Row:
+    """A column headed NLL is the plan's nll, unless that leaves any doubt."""
+    metrics = dict(row.metrics)
+    for name in sorted(wanted - metrics.keys()):
+        alike = [
+            column for column in metrics if column.casefold() == name.casefold() and column not in wanted
+        ]
+        if len(alike) == 1:
+            metrics[name] = metrics.pop(alike[0])
+    return replace(row, metrics=metrics)
 
 
 def _place(

@@ -18,11 +18,16 @@ class Spread:
     interval: tuple[float, float] | None = None
 
 
+def _portable(value: float) -> float:
+    """The last digits vary between library versions, and would make a report look stale elsewhere."""
+    return float(f"{value:.11g}")
+
+
 @cache
 def t_quantile(degrees_of_freedom: int) -> float:
     from scipy.special import stdtrit  # a third of the start-up time, and `check` has no use for it
 
-    return float(stdtrit(degrees_of_freedom, (1 + CONFIDENCE) / 2))
+    return _portable(float(stdtrit(degrees_of_freedom, (1 + CONFIDENCE) / 2)))
 
 
 def spread(values: Sequence[float]) -> Spread:
@@ -32,7 +37,7 @@ def spread(values: Sequence[float]) -> Spread:
     mean = values[0] if min(values) == max(values) else math.fsum(value / n for value in values)
     if n == 1:
         return Spread(mean)
-    sd = math.hypot(*(value - mean for value in values)) / math.sqrt(n - 1)
+    sd = _portable(math.hypot(*(value - mean for value in values)) / math.sqrt(n - 1))
     half = t_quantile(n - 1) * sd / math.sqrt(n)
     if not math.isfinite(abs(mean) + half):
         return Spread(mean)
