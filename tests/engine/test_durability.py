@@ -117,6 +117,8 @@ def test_nan_is_a_result(lab):
     lab.snakemake()
     assert lab.summary["verdict"] == "INVALID"
     assert lab.summary["arms"]["new"]["nll"]["values"]["2"] == "nan"
+    gate = lab.summary["gates"]["gain"]
+    assert (len(gate["values"]), gate["values"]["2"], gate["mean"]) == (3, "undefined", None)
     assert "new, seed 2: nll is nan" in lab.report
 
 

@@ -1,6 +1,7 @@
 """Finds the project files that Python code imports, by reading it and never running it."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator
 from importlib.machinery import PathFinder
@@ -93,10 +94,16 @@ class Imports:
 
 
 def _syntax(file: Path) -> list[ast.AST]:
+    """Expressions are most of a file, and are only looked into if they may hold something of interest."""
+    source = file.read_bytes()
     try:
-        return list(ast.walk(ast.parse(file.read_bytes())))
+        nodes: list[ast.AST] = [ast.parse(source)]
     except (SyntaxError, ValueError):
         return []  # the run will crash on it and say where
+    whole = re.search(rb"import_module|__import__|config_path", source)
+    for node in nodes:
+        nodes += (child for child in ast.iter_child_nodes(node) if whole or not isinstance(child, ast.expr))
+    return nodes
 
 
 def _config_paths(nodes: list[ast.AST]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from araflow.conclusions import Judgement, readable
 from araflow.expr.parse import parse
 from araflow.expr.tree import Apply, Node, OverSeeds, metrics_read
 from araflow.gates import JudgedGate
-from araflow.measure import ALL_SEEDS, Clause, Results, Seed, measure
+from araflow.measure import ALL_SEEDS, Clause, Measured, Results, Seed, measure
 from araflow.metrics import non_finite
 from araflow.plan import Gate, Plan
 from araflow.records import Result
@@ -97,20 +97,20 @@ def _gate(gate: Gate, judged: JudgedGate, seeds: Sequence[int], table: Results) 
 
 def _clause(clause: Clause, seeds: Sequence[int], table: Results) -> Json:
     """`left` is the left side by seed. `compared` is what stands against `threshold`: it, or the margin."""
+
+    def described(values: Mapping[Seed, Any]) -> Json:
+        return _with_undefined(values, clause.measured, seeds)
+
     found: Json = {"check": clause.tree.text, "operator": clause.operator, "threshold": None}
     found["holds"] = {_key(seed): holds for seed, holds in clause.holds.items()}
     if not clause.operator:
-        return found | {"quantity": clause.tree.text, "compared": statistics(clause.holds)}
+        return found | {"quantity": clause.tree.text, "compared": described(clause.holds)}
     (left, right), pairs = clause.sides, clause.measured.values
-    compared = statistics({seed: pair[0] for seed, pair in pairs.items()})
+    compared = described({seed: pair[0] for seed, pair in pairs.items()})
     by_seed = _measured(left.operand, seeds, table) if isinstance(left, OverSeeds) else compared
-    if metrics_read(right) and clause.margins:
-        margin = {
-            "quantity": f"{left.text} - {_bracketed(right)}",
-            "compared": statistics(clause.margins),
-            "threshold": 0,
-        }
-        return found | margin | {"left": by_seed}
+    if metrics_read(right) and (margins := clause.margins):
+        quantity = f"{left.text} - {_bracketed(right)}"
+        return found | {"quantity": quantity, "compared": described(margins), "threshold": 0, "left": by_seed}
     threshold = next((_plain(pair[1]) for pair in pairs.values() if not metrics_read(right)), None)
     return found | {"quantity": left.text, "left": by_seed, "compared": compared, "threshold": threshold}
 
@@ -123,10 +123,13 @@ def _bracketed(tree: Node) -> str:
 
 def _measured(tree: Node, seeds: Sequence[int], table: Results) -> Json:
     measured = measure(tree, seeds, table)
-    undefined = dict.fromkeys(measured.invalid, "undefined")
-    every = measured.values | undefined
-    found = statistics({seed: every[seed] for seed in [*seeds, ALL_SEEDS] if seed in every})
+    found = _with_undefined(measured.values, measured, seeds)
     return found | {"problem": next(iter([*measured.unreadable.values(), *measured.invalid.values()]), None)}
+
+
+def _with_undefined(values: Mapping[Seed, Any], measured: Measured, seeds: Sequence[int]) -> Json:
+    every = {**values, **dict.fromkeys(measured.invalid, "undefined")}
+    return statistics({seed: every[seed] for seed in [*seeds, ALL_SEEDS] if seed in every})
 
 
 def _arms(ordered: Sequence[Result]) -> Json:
