@@ -34,7 +34,8 @@ def rows(size: Size, device: torch.device, bf16: bool, quick: bool, seeds: int |
     )
     yield "greedy_decoding", partial(workloads.greedy_decoding, size, device, 4 * sentences), passes
     if not quick:
-        yield "train_frontier", partial(frontier.training, "learned_frontier", size, device, bf16), (2, 3)
+        training = partial(workloads.training, make_twins=frontier.twins)
+        yield "train_frontier", partial(training, "learned_frontier", size, device, bf16), (2, 3)
         yield "score_frontier", partial(frontier.scoring_nll, "learned_frontier", size, device, 256), passes
 
 

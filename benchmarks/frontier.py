@@ -13,7 +13,6 @@ from benchmarks import plain
 from benchmarks.workloads import Contest, Size, random_pairs
 from treeheap import scoring
 from treeheap.merging_models import EncoderName, build_merging_model
-from treeheap.step import GraphedStep, Recipe, step_for
 from treeheap.text.batches import Vocabulary
 from treeheap.translator import Translator
 
@@ -115,20 +114,6 @@ def twins(
     reference, model = PlainMergingModel(*shape), build_merging_model(*shape, KEEP)
     reference.load_state_dict(in_plain_layout(model.state_dict()))
     return reference.to(device), model.to(device)
-
-
-def training(name: EncoderName, size: Size, device: torch.device, bf16: bool) -> Contest:
-    """One step on one batch, from making it to the update."""
-    reference, model = twins(name, size, device=device)
-    optimiser, step = plain.plain_optimiser(reference), step_for(model, Recipe(bf16=bf16))
-    pairs, rows = random_pairs(size, size.batch), torch.arange(size.batch)
-    fixed = isinstance(step, GraphedStep)
-    return Contest(
-        lambda: plain.plain_train_step(
-            reference, optimiser, pairs.source.to(device), pairs.target.to(device)
-        ),
-        lambda: step(pairs.fixed_batch(rows, size.batch) if fixed else pairs.batch(rows)),
-    )
 
 
 def scoring_nll(name: EncoderName, size: Size, device: torch.device, sentences: int) -> Contest:

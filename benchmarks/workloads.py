@@ -81,33 +81,34 @@ def usual_group(name: ModelName, size: Size, device: torch.device) -> int:
 
 
 def training(
-    name: ModelName,
+    name: str,
     size: Size,
     device: torch.device,
     bf16: bool,
     seeds: int = 1,
     wrap: Callable[[plain.PlainModel], object] = lambda reference: None,
+    make_twins: Callable[..., tuple[plain.PlainModel, Translator]] = twins,
 ) -> Contest:
     """One step, from making the batch to the update. Each call takes another batch.
 
     The library trains `seeds` models as one. `wrap` may alter the plain model first.
     """
-    references, models = zip(*(twins(name, size, seed, device) for seed in range(seeds)), strict=True)
+    references, models = zip(*(make_twins(name, size, seed, device) for seed in range(seeds)), strict=True)
     wrap(reference := references[0])
     optimiser = plain.plain_optimiser(reference)
     step = seed_group.as_one_model([step_for(model, Recipe(bf16=bf16)) for model in models])
     pairs, fixed = random_pairs(size, 16 * size.batch), seeds > 1 or device.type == "cuda"
     plain_rows, tuned_rows = (cycle(torch.arange(len(pairs)).split(size.batch)) for _ in range(2))
 
-    def plain_step() -> None:
+    def plain_step() -> float:
         rows = next(plain_rows)
-        plain.plain_train_step(
+        return plain.plain_train_step(
             reference, optimiser, pairs.source[rows].to(device), pairs.target[rows].to(device)
         )
 
-    def tuned_step() -> None:
+    def tuned_step() -> torch.Tensor:
         each = islice(tuned_rows, seeds)
-        step([pairs.fixed_batch(rows, size.batch) if fixed else pairs.batch(rows) for rows in each])
+        return step([pairs.fixed_batch(rows, size.batch) if fixed else pairs.batch(rows) for rows in each])
 
     return Contest(plain_step, tuned_step, seeds)
 

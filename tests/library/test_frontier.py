@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import frontier as plain
-from benchmarks.workloads import Size, random_pairs
+from benchmarks.workloads import Size, random_pairs, training
 from treeheap import frontier
 from treeheap.frontier import NO_MERGE, Compose, LearnedRoute, coverage, merge
 from treeheap.merging_models import ENCODER_NAMES, build_merging_model
@@ -126,7 +126,7 @@ def test_both_sides_of_the_workloads_do_the_same_work():
     cpu = torch.device("cpu")
     for contest in (
         plain.scoring_nll("learned_frontier", SMALL, cpu, 7),
-        plain.training("fixed_frontier", SMALL, cpu, bf16=False),
+        training("fixed_frontier", SMALL, cpu, bf16=False, make_twins=plain.twins),
     ):
         for _ in range(2):
             assert float(contest.tuned()) == pytest.approx(contest.plain(), rel=1e-4)
