@@ -176,9 +176,10 @@ class Session:
             dossier, dossier.stage_named(str(self.config["stage"]) if "stage" in self.config else None)
         )
         request = Request(schedule, schedule.next_repeat() if repeat == "true" else 0)
-        for name, source in dossier.plan.stages[schedule.stage].data.items():
-            if not source.url and request.markers(self.nonce):
-                obtain(self.project, name, source)  # refuses now what is not there
+        if request.markers(self.nonce):
+            for name, source in dossier.plan.stages[schedule.stage].data.items():
+                if not source.url:
+                    obtain(self.project, name, source)  # refuses now what is not there
         return request
 
     def _stamp(self) -> str:

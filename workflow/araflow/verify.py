@@ -34,8 +34,10 @@ def _disorder(store: Store, ledger: Ledger) -> Iterator[str]:
     if not any(problems.values()):
         rounds = Rounds(ledger)
         for digest, placed in rounds.placed.items():
+            if isinstance(placed.record, Amendment):
+                continue
             before = Rounds(Ledger({each.digest: each for each in ledger.ancestors(placed.record)}))
-            if not isinstance(placed.record, Amendment) and before.unrecorded_edits(placed.record.plan):
+            if before.unrecorded_edits(placed.record.plan):
                 problems[digest] = "it changes a frozen plan, but is no amendment"
     for digest, problem in problems.items():
         if problem:

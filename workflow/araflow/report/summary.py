@@ -176,12 +176,14 @@ def _tuning(dossier: Dossier, name: str) -> Json:
 
 def rehearsed(dossier: Dossier) -> dict[str, Judgement]:
     """The pass of each rehearsal that was made with today's code, or else its last one."""
-    found = {}
+    found, ledger = {}, dossier.rehearsals
     for name, stage in dossier.plan.stages.items():
         if stage.rehearsal and not stage.tune:
-            ledger, code = dossier.rehearsals, _code_today(dossier, name)
             passes = ledger.passes(ledger.candidates(dossier.plan, name))
-            if passes := [each for each in passes if each.version[0] == code] or passes:
+            if len(passes) > 1:  # finding the code means reading all of it
+                code = _code_today(dossier, name)
+                passes = [each for each in passes if each.version[0] == code] or passes
+            if passes:
                 found[name] = judge_stage(dossier.plan, name, next(choices(passes[-1].candidates)))
     return found
 
