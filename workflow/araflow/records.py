@@ -112,6 +112,7 @@ class Curve(Part):
     y_label: str
     x: list[float | str | None]
     y: list[float | None]
+    log_y: bool = False
 
 
 class Heatmap(Part):

@@ -74,9 +74,17 @@ class Run:
         series: str = "",
         x_label: str = "",
         y_label: str = "",
+        log_y: bool = False,
     ) -> None:
         """Add points to a figure. All arms, seeds and series with the same title share one."""
-        head = {"title": title, "kind": kind, "series": series, "x_label": x_label, "y_label": y_label}
+        head: dict[str, Any] = {
+            "title": title,
+            "kind": kind,
+            "series": series,
+            "x_label": x_label,
+            "y_label": y_label,
+        }
+        head["log_y"] = log_y
         curve = next((known for known in self.curves if head.items() <= known.items()), None)
         if curve is None:
             curve = {**head, "x": [], "y": []}

@@ -107,12 +107,13 @@ def _plot(figure: Figure) -> Canvas:
     handles = _bars(axes, groups) if kind == "bars" else _lines(axes, groups, joined=kind == "line")
     values = [value for curve in curves for value in curve["y"] if value is not None]
     positive = [value for value in values if value > 0]
-    if (
+    wide = (
         kind == "line"
         and positive
         and min(values) >= 0
         and max(positive) > SPAN_FOR_LOG_SCALE * min(positive)
-    ):
+    )
+    if wide or (positive and curves[0].get("log_y")):
         axes.set_yscale("log", nonpositive="mask")
         axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
     axes.set(xlabel=curves[0]["x_label"], ylabel=curves[0]["y_label"])

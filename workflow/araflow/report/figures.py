@@ -36,7 +36,7 @@ def figures(judgement: Judgement, found: Json, prefix: str) -> list[Figure]:
     for result in results:
         for curve in result.curves if result.run.seed in drawn else []:
             plots.setdefault((curve.title, curve.kind), []).append(
-                curve.model_dump() | {"arm": result.run.arm}
+                curve.model_dump(exclude_defaults=True) | {"arm": result.run.arm}
             )
     contents = [(title, {"kind": kind, "curves": curves}) for (title, kind), curves in plots.items()]
     contents += [
