@@ -10,7 +10,7 @@ import torch
 from tabulate import tabulate
 
 from benchmarks import frontier, workloads
-from benchmarks.clock import device_option
+from benchmarks.device import device_option
 from benchmarks.workloads import TRAINING_ROWS, Size
 from treeheap import hardware
 

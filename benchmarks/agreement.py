@@ -16,12 +16,13 @@ from araflow.load import load_plan
 from araflow.project import Project
 from araflow.run import Run
 from benchmarks import plain
-from benchmarks.clock import device_option
+from benchmarks.device import device_option
 from benchmarks.workloads import CLAIM, ROOT, Size, twins
-from treeheap.experiments.translation import TranslationSettings, train_and_score_seeds
-from treeheap.models import MODEL_NAMES, ModelName, build_model
+from treeheap.experiments.lift_wmt import LiftSettings
+from treeheap.experiments.translation import train_and_score_seeds
 from treeheap.text.batches import Pairs
 from treeheap.text.corpus import POOLS, Corpus
+from treeheap.translation.models import MODEL_NAMES, ModelName
 
 # Neither the seeds nor the size are those of a stage, so that this previews no registered result.
 SEEDS = (901, 902, 903)
@@ -65,7 +66,8 @@ def main(device: torch.device, name: ModelName) -> None:
         data = {key: obtain(Project(ROOT), key, source) for key, source in stage.data.items()}
     except InputError as error:
         raise click.ClickException(str(error)) from error
-    settings = TranslationSettings(
+    settings = LiftSettings(
+        model=name,
         corpus=stage.params["corpus"],
         vocabulary=SIZE.pieces,
         pairs=PAIRS,
@@ -76,9 +78,7 @@ def main(device: torch.device, name: ModelName) -> None:
     )
     with tempfile.TemporaryDirectory() as folder:
         runs = [Run(name, seed, Path(folder), Path(folder), data, device.type) for seed in SEEDS]
-        results = train_and_score_seeds(
-            settings, runs, lambda vocabulary: build_model(name, vocabulary, SIZE.dim, SIZE.leaves)
-        )
+        results = train_and_score_seeds(settings, runs)
         rows = []
         for seed, trained in zip(SEEDS, results, strict=True):
             slow, fast = plain_test_nll(name, trained.corpus, seed, device), trained.metrics["nll"]

@@ -8,7 +8,7 @@ import torch
 import torch._inductor.config
 
 from benchmarks import workloads
-from benchmarks.clock import device_option
+from benchmarks.device import device_option
 from benchmarks.plain import PlainModel
 from benchmarks.workloads import TRAINING_ROWS, Size
 from treeheap import hardware

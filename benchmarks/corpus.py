@@ -11,7 +11,7 @@ import click
 import torch
 from tabulate import tabulate
 
-from benchmarks.clock import seconds
+from treeheap.cost import seconds
 from treeheap.text.corpus import Corpus, prepare
 from treeheap.text.readers import TextPair
 

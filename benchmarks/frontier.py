@@ -11,10 +11,10 @@ from torch.nn import functional as F
 
 from benchmarks import plain
 from benchmarks.workloads import Contest, Size, random_pairs
-from treeheap import scoring
-from treeheap.merging_models import EncoderName, build_merging_model
 from treeheap.text.batches import Vocabulary
-from treeheap.translator import Translator
+from treeheap.translation import scoring
+from treeheap.translation.merging_models import EncoderName, build_merging_model
+from treeheap.translation.translator import Translator
 
 KEEP = 4
 

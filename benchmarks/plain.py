@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from treeheap.models import ModelName
 from treeheap.text.batches import Pairs, Vocabulary
+from treeheap.translation.models import ModelName
 
 Level = tuple[Tensor, Tensor]  # states (batch, nodes, dim) and their validity (batch, nodes)
 

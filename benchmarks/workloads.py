@@ -9,15 +9,15 @@ from typing import NamedTuple
 import torch
 
 from benchmarks import plain
-from benchmarks.clock import race
-from treeheap import scoring, seed_group
-from treeheap.interventions import tree_variants
+from treeheap.cost import race
 from treeheap.lifting import leaves_for
-from treeheap.models import ModelName, build_model
-from treeheap.scoring import Variant
 from treeheap.step import Recipe, step_for
 from treeheap.text.batches import Batch, Pairs, Vocabulary
-from treeheap.translator import Translator
+from treeheap.translation import scoring, seed_group
+from treeheap.translation.interventions import tree_variants
+from treeheap.translation.models import ModelName, build_model
+from treeheap.translation.scoring import Variant
+from treeheap.translation.translator import Translator
 
 ROOT = Path(__file__).parents[1]
 CLAIM = "S2-LIFT-WMT-C01"
@@ -126,7 +126,7 @@ def scoring_with_interventions(size: Size, device: torch.device, sentences: int)
     interventions = [plain.NONE, *plain.all_interventions(size.leaves)]
     return Contest(
         lambda: [plain.plain_nll(reference, pairs, donors, each, size.batch) for each in interventions],
-        lambda: (scoring.nll(model, pairs), scoring.variant_nlls(model, pairs, variants)),
+        lambda: scoring.Scorer(model, pairs).variant_nlls(variants),
     )
 
 

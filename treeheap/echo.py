@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from treeheap import interventions
 from treeheap.hardware import Linear
 from treeheap.lifting import Lifted, Lifting, Predictor
+from treeheap.translation import interventions
 
 SummaryName = Literal["root", "mirrored_root", "mean", "last"]
 SUMMARY_NAMES: tuple[SummaryName, ...] = get_args(SummaryName)

@@ -78,10 +78,15 @@ class LearnedRoute(nn.Module):
         scores = self.score(torch.cat([left, right, parents], dim=-1)).squeeze(-1).to(left.dtype)
         if self.training:
             scores = scores + gumbel_noise(scores)
-        # Not -inf, which would give NaN in a sentence with no pair left.
-        scores = scores.masked_fill(~frontier.valid_pairs, torch.finfo(scores.dtype).min)
-        soft = scores.softmax(-1)
-        return Choice(_one_hot(scores.argmax(-1), frontier) + (soft - soft.detach()), parents)
+        return Choice(choose_best(scores, frontier), parents)
+
+
+def choose_best(scores: Tensor, frontier: Frontier, gradient_scale: float = 1) -> Tensor:
+    """One-hot weights for the best valid pair, which pass on the gradient of a softmax."""
+    # Not -inf, which would give NaN in a sentence with no pair left.
+    scores = scores.masked_fill(~frontier.valid_pairs, torch.finfo(scores.dtype).min)
+    soft = scores.softmax(-1)
+    return _one_hot(scores.argmax(-1), frontier) + gradient_scale * (soft - soft.detach())
 
 
 def fixed_route(frontier: Frontier, compose: Composer, step: int) -> Choice:

@@ -52,6 +52,11 @@ def tanh(x: Tensor) -> Tensor:
     return x.tanh()
 
 
+def gelu_of_sum(a: Tensor, b: Tensor) -> Tensor:
+    """Outside autograd, one large array serves for both."""
+    return F.gelu(a + b) if torch.is_grad_enabled() else torch.ops.aten.gelu_(a + b)
+
+
 def suits_onednn(x: Tensor) -> bool:
     """Outside autograd, fp32 on a CPU can go through oneDNN: on AMD cores, twice as fast as MKL."""
     return (
@@ -60,6 +65,19 @@ def suits_onednn(x: Tensor) -> bool:
         and x.dtype == torch.float32
         and torch.backends.mkldnn.is_available()
         and not torch.is_autocast_enabled("cpu")
+    )
+
+
+def skipping_padding(function: Callable[..., Tensor], valid: Tensor, *inputs: Tensor) -> Tensor:
+    """`function` of each node, for a caller who masks the invalid ones. Scoring on a CPU skips them."""
+    if not suits_onednn(inputs[0]):
+        return function(*inputs)
+    places = valid.flatten().nonzero().squeeze(1)
+    found = function(*(x.flatten(0, 1).index_select(0, places) for x in inputs))
+    return (
+        found.new_zeros(valid.numel(), *found.shape[1:])
+        .index_copy_(0, places, found)
+        .unflatten(0, valid.shape)
     )
 
 

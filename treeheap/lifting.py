@@ -4,11 +4,13 @@ A pair (L, R) becomes the detail D = R - P(L) and the parent U = L + D/2. Fold l
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from treeheap.hardware import Linear, tanh
+from treeheap.hardware import Linear, skipping_padding, tanh
+from treeheap.layers import correction
 
 
 @dataclass(frozen=True)
@@ -68,15 +70,41 @@ class Lifting(nn.Module):
         levels, details = [leaves * valid[..., None]], []
         for parent_valid in valid_levels(valid)[1:]:
             left, right = levels[-1].unflatten(1, (-1, 2)).unbind(2)
-            details.append((right - self.predict(left)) * parent_valid[..., None])
+            details.append(
+                (right - skipping_padding(self.predict, parent_valid, left)) * parent_valid[..., None]
+            )
             levels.append((left + self.update(details[-1])) * parent_valid[..., None])
         return Lifted(levels[-1], tuple(details), valid), levels
 
     def unfold(self, lifted: Lifted) -> list[Tensor]:
         """The nodes by fold level, leaves first."""
-        levels = [lifted.root]
-        for detail, valid in zip(lifted.details[::-1], valid_levels(lifted.valid)[-2::-1], strict=True):
-            left = levels[-1] - self.update(detail)
-            right = detail + self.predict(left)
-            levels.append(torch.stack([left, right], dim=2).flatten(1, 2) * valid[..., None])
+        levels, valids = [lifted.root], valid_levels(lifted.valid)[::-1]
+        for detail, (parent_valid, valid) in zip(lifted.details[::-1], pairwise(valids), strict=True):
+            children = skipping_padding(self.children_of, parent_valid, levels[-1], detail)
+            levels.append(children.flatten(1, 2) * valid[..., None])
         return levels[::-1]
+
+    def children_of(self, parent: Tensor, detail: Tensor) -> Tensor:
+        """One step of UNFOLD: two of (..., dim) give (..., 2, dim), the left child first."""
+        left = parent - self.update(detail)
+        return torch.stack([left, detail + self.predict(left)], dim=-2)
+
+
+class _Corrected(nn.Module):
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.correct = correction(dim, dim, dim)
+
+    def forward(self, left: Tensor) -> Tensor:
+        return left + self.correct(left)
+
+
+class LearnedLifting(Lifting):
+    """Learns its update as well. It starts as the Haar transform, where a parent is its children's mean."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__(_Corrected(dim))
+        self.correct = correction(dim, dim, dim)
+
+    def update(self, detail: Tensor) -> Tensor:
+        return (detail + tanh(self.correct(detail))) / 2

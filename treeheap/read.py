@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from treeheap import heap
-from treeheap.hardware import Linear, in_working_precision
+from treeheap.hardware import Linear, gelu_of_sum, in_working_precision
 
 # A logit whose sigmoid is exactly 1. Infinity would give NaN in the product with the path matrix.
 CERTAIN = 1e4
@@ -20,8 +20,8 @@ class Memory(NamedTuple):
 
 
 class Reading(NamedTuple):
-    context: Tensor  # (batch, dim)
-    weights: Tensor  # (batch, slots), summing to 1 over the valid slots
+    context: Tensor  # (batch, queries, dim)
+    weights: Tensor  # (batch, queries, slots), summing to 1 over the valid slots
 
 
 class Reader(nn.Module, ABC):
@@ -31,7 +31,12 @@ class Reader(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, state: Tensor, prepared: tuple[Tensor, ...]) -> Reading:
-        """The work done once a step, for a decoder state of shape (batch, dim)."""
+        """Read once for each decoder state, (batch, queries, dim): a sentence's steps, or its beams."""
+
+    def __call__(self, state: Tensor, prepared: tuple[Tensor, ...]) -> Reading:
+        if state.ndim != 3:  # it would broadcast, and mix up the sentences
+            raise ValueError(f"decoder states are (batch, queries, dim), not {tuple(state.shape)}")
+        return super().__call__(state, prepared)
 
 
 def _as_keys(states: Tensor) -> Tensor:
@@ -41,11 +46,11 @@ def _as_keys(states: Tensor) -> Tensor:
 
 
 def _match(query: Tensor, keys: Tensor) -> Tensor:
-    return (query[:, None] @ keys).squeeze(1) * query.shape[-1] ** -0.5
+    return query @ keys * query.shape[-1] ** -0.5
 
 
 def _blend(weights: Tensor, states: Tensor) -> Reading:
-    return Reading((weights[:, None] @ states).squeeze(1), weights)
+    return Reading(weights @ states, weights)
 
 
 class Attention(Reader):
@@ -57,7 +62,7 @@ class Attention(Reader):
 
     def prepare(self, memory: Memory) -> tuple[Tensor, ...]:
         states, valid = memory
-        return in_working_precision(states), _as_keys(states), valid.float().log()  # 0 or -inf
+        return in_working_precision(states), _as_keys(states), valid[:, None].float().log()  # 0 or -inf
 
     def forward(self, state: Tensor, prepared: tuple[Tensor, ...]) -> Reading:
         states, keys, mask = prepared
@@ -117,18 +122,23 @@ class RecursiveRead(Reader):
         # A softmax over two children is a sigmoid of their difference; an only child is certain.
         right_minus_left = states[:, 2::2] - states[:, 1::2]
         only_child = CERTAIN * (valid[:, 2::2].float() - valid[:, 1::2].float())
-        return in_working_precision(states), node_part, _as_keys(right_minus_left), only_child
+        return (
+            in_working_precision(states),
+            node_part[:, None],
+            _as_keys(right_minus_left),
+            only_child[:, None],
+        )
 
     def forward(self, state: Tensor, prepared: tuple[Tensor, ...]) -> Reading:
         _, node_part, _, _ = prepared
-        hidden = F.gelu(node_part + self.stop_query(self.query(state))[:, None])
+        hidden = gelu_of_sum(node_part, self.stop_query(self.query(state))[:, :, None])
         return self.descend(state, prepared, self.stop(hidden).squeeze(-1))
 
     def descend(self, state: Tensor, prepared: tuple[Tensor, ...], stop: Tensor) -> Reading:
-        """Route the mass, given each inner node's logit of stopping: (batch, inner nodes)."""
+        """Route the mass, given each inner node's logit of stopping: (batch, queries, inner nodes)."""
         states, _, right_minus_left, only_child = prepared
         right = _match(self.branch(state), right_minus_left) + only_child
         with torch.autocast(state.device.type, enabled=False):  # in bf16 the mass would not sum to 1
-            decisions = torch.cat([stop, -stop, right, -right], dim=1).to(self.paths.dtype)
+            decisions = torch.cat([stop, -stop, right, -right], dim=-1).to(self.paths.dtype)
             mass = (F.logsigmoid(decisions) @ self.paths).exp()
         return _blend(mass, states)

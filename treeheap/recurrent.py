@@ -20,3 +20,10 @@ class Recurrence(nn.Module):
         state_switches, state_new = self.state_gates(state).to(state.dtype).split(sizes, -1)
         reset, keep = torch.sigmoid(input_switches + state_switches).chunk(2, -1)
         return torch.lerp(tanh(torch.addcmul(input_new, reset, state_new)), state, keep)
+
+    def over(self, input_gates: Tensor) -> Tensor:
+        """From a zero state, along (steps, batch, 3 * dim). Returns every state: (batch, steps, dim)."""
+        states = [self.state_gates.weight.new_zeros(input_gates.shape[1], self.state_gates.in_features)]
+        for gates in input_gates.unbind():
+            states.append(self(gates, states[-1]))
+        return torch.stack(states[1:], dim=1)

@@ -1,6 +1,8 @@
 """One training step: loss, gradients, clipping and AdamW, with no read from the device."""
 
+import math
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+WARM_UP_SHARE = 0.05
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -16,6 +20,17 @@ class Recipe:
     weight_decay: float = 0.01
     clip: float = 1.0
     bf16: bool = False
+    cosine_steps: int | None = None
+    """If given, the rate rises over the first twentieth of so many steps, and falls to 0 at their end."""
+    decay_vectors: bool = True
+    """Whether biases and gains decay too. A strong decay would hold them near 0."""
+
+    def rate(self, taken: Tensor) -> Tensor | float:
+        """Computed on the device from the steps taken, so that a CUDA graph follows the schedule."""
+        if self.cosine_steps is None:
+            return self.lr
+        warmed = ((taken + 1) / (WARM_UP_SHARE * self.cosine_steps)).clamp(max=1)
+        return self.lr * warmed * (1 + (math.pi * (taken / self.cosine_steps).clamp(max=1)).cos()) / 2
 
 
 class Updater(ABC):
@@ -76,35 +91,38 @@ class Step(Updater):
 
     def descend(self, found: Sequence[Tensor | None]) -> None:
         """Clip and apply one gradient for each parameter; None for one that the loss does not use."""
+        rows = zip(self.parameters, found, self.means, self.squares, self.counts, strict=True)
         used = [
-            (parameter, gradient.contiguous(), *state)
-            for parameter, gradient, *state in zip(
-                self.parameters, found, self.means, self.squares, self.counts, strict=True
-            )
-            if gradient is not None
+            (own, gradient.contiguous(), *state) for own, gradient, *state in rows if gradient is not None
         ]
-        parameters, gradients, means, squares, counts = map(list, zip(*used, strict=True))
+        by_decay = defaultdict(list)
+        for row in used:
+            by_decay[self.recipe.weight_decay * (self.recipe.decay_vectors or row[0].ndim > 1)].append(row)
         with torch.no_grad():
-            norm = nn.utils.get_total_norm(gradients)
+            norm = nn.utils.get_total_norm([row[1] for row in used])
             self.finite &= norm.isfinite()
-            adamw(
-                parameters,
-                gradients,
-                means,
-                squares,
-                [],
-                counts,
-                fused=True,
-                capturable=self.device.type == "cuda",
-                grad_scale=((norm + 1e-6) / self.recipe.clip).clamp(min=1).float(),  # divides the gradients
-                lr=self.recipe.lr,
-                weight_decay=self.recipe.weight_decay,
-                beta1=0.9,
-                beta2=0.999,
-                eps=1e-8,
-                amsgrad=False,
-                maximize=False,
-            )
+            divisor = ((norm + 1e-6) / self.recipe.clip).clamp(min=1).float()
+            rate = self.recipe.rate(used[0][-1])
+            for decay, group in by_decay.items():
+                parameters, gradients, means, squares, counts = map(list, zip(*group, strict=True))
+                adamw(
+                    parameters,
+                    gradients,
+                    means,
+                    squares,
+                    [],
+                    counts,
+                    fused=True,
+                    capturable=self.device.type == "cuda",
+                    grad_scale=divisor,
+                    lr=rate,
+                    weight_decay=decay,
+                    beta1=0.9,
+                    beta2=0.999,
+                    eps=1e-8,
+                    amsgrad=False,
+                    maximize=False,
+                )
 
     def state(self) -> list[Tensor]:
         return [

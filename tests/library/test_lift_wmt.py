@@ -16,9 +16,9 @@ from safetensors.torch import load_file
 from torch.nn.modules.module import register_module_forward_pre_hook
 
 from araflow.run import Run
-from treeheap import seed_group
 from treeheap.experiments.lift_wmt import LiftSettings, experiment
-from treeheap.translator import Translator
+from treeheap.translation import seed_group
+from treeheap.translation.translator import Translator
 
 PREREG = YAML(typ="safe").load(Path(__file__).parents[2] / "prereg" / "S2-LIFT-WMT-C01.yaml")
 WORDS = dict(

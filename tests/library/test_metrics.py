@@ -4,7 +4,7 @@ import random
 import pytest
 from sacrebleu.metrics import BLEU
 
-from treeheap.metrics import perplexity, sacrebleu_scores, token_bleu4
+from treeheap.translation.metrics import perplexity, sacrebleu_scores, token_bleu4
 
 
 @pytest.mark.parametrize("longest_output", [6, 30])

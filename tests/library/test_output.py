@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional as F
 
 from treeheap import hardware
-from treeheap.output import FrozenOutput
+from treeheap.translation.output import FrozenOutput
 
 TOKENS, DIM, CLASSES = 600, 128, 8_300
 
@@ -34,7 +34,7 @@ def test_nll_and_argmax_are_exact_also_where_exp_overflows_or_all_logits_are_neg
     )
     assert output.tuned == torch.backends.mkldnn.is_available()
     exact = F.cross_entropy(logits, expected, reduction="sum").item()
-    assert output.total_nll(features, expected).item() == pytest.approx(exact, rel=1e-6)
+    assert output.nlls(features, expected).double().sum().item() == pytest.approx(exact, rel=1e-6)
     assert output.argmax(features).equal(logits.argmax(1))
 
 
@@ -57,5 +57,5 @@ def test_a_diverged_layer_scores_nan_and_still_decodes():
     layer, features = torch.nn.Linear(DIM, CLASSES), torch.randn(4, DIM)
     layer.weight[7] = math.nan
     output = FrozenOutput(layer)
-    assert output.total_nll(features, torch.arange(4)).isnan()
+    assert output.nlls(features, torch.arange(4)).isnan().any()
     assert output.argmax(features).equal(layer(features).argmax(1))

@@ -6,12 +6,12 @@ import pytest
 import torch
 
 from benchmarks.workloads import Size, random_pairs, twins
-from treeheap import seed_group
-from treeheap.models import MODEL_NAMES
-from treeheap.seed_group import GroupStep, as_one_model
 from treeheap.step import Recipe, Step, step_for
 from treeheap.text.batches import Batch
 from treeheap.train import Trainee, in_turn, train_together
+from treeheap.translation import seed_group
+from treeheap.translation.models import MODEL_NAMES
+from treeheap.translation.seed_group import GroupStep, as_one_model
 
 SIZE = Size(pieces=40, dim=12, batch=8, shortest=1, longest=7)
 PAIRS = random_pairs(SIZE, 21)  # the last batch is short

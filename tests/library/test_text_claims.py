@@ -13,12 +13,13 @@ from araflow.gates import judge_gate
 from araflow.load import load_plan
 from araflow.metrics import flatten
 from araflow.run import Run
-from treeheap import frontier, interventions
+from treeheap import frontier
 from treeheap.echo import NextToken
 from treeheap.experiments.lift_pump import PumpSettings
 from treeheap.experiments.merging import MergingSettings
 from treeheap.frontier import Compose
 from treeheap.lifting import Lifting, Predictor
+from treeheap.translation import interventions
 
 PUMP, FOLD, FRONTIER = "S1-LIFT-PUMP-C01", "S3-WMT-LEARNED-FOLD-C01", "S3-WMT-FRONTIER-C01"
 WORDS = {"red": "红", "green": "绿", "cat": "猫", "dog": "狗", "big": "大", "small": "小", "cow": "牛"}

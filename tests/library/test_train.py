@@ -6,11 +6,11 @@ import torch
 
 from benchmarks import plain
 from benchmarks.workloads import Size, random_pairs, twins
-from treeheap.models import MODEL_NAMES
-from treeheap.seed_group import GroupStep
 from treeheap.step import GraphedStep, Recipe, Step
 from treeheap.text.batches import Batch
 from treeheap.train import train
+from treeheap.translation.models import MODEL_NAMES
+from treeheap.translation.seed_group import GroupStep
 
 SIZE = Size(pieces=40, dim=12, batch=8, shortest=1, longest=13)
 PAIRS = random_pairs(SIZE, 29)  # the last batch is short
@@ -46,17 +46,10 @@ def test_fixed_batches_have_one_shape():
 
 @pytest.mark.parametrize("grouped", [False, True], ids=["alone", "grouped"])
 @pytest.mark.parametrize("name", MODEL_NAMES)
-def test_a_fixed_step_never_reads_a_tensor_on_the_host(name, grouped):
+def test_a_fixed_step_never_reads_a_tensor_on_the_host(name, grouped, host_reads):
     steps, batches = [Step(twins(name, SIZE)[1], Recipe(bf16=True)) for _ in range(2)], fixed_batches()[:2]
     step, batch = (GroupStep(steps), Batch.stack(batches)) if grouped else (steps[0], batches[0])
-    with torch.autograd.profiler.profile() as profile:
-        step(batch)
-    reads = [event for event in profile.function_events if event.name in ("aten::item", "aten::nonzero")]
-    # Within a CPU kernel, such as the fused AdamW with its step counts, a read says nothing about the GPU's.
-    assert [
-        event.name for event in reads if not (event.cpu_parent and "aten::" in event.cpu_parent.name)
-    ] == []
-    assert any(event.name == "aten::_fused_adamw_" for event in profile.function_events)
+    assert host_reads(step, batch) == []
 
 
 def test_a_rehearsal_does_not_alter_training():

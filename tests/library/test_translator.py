@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 
 from benchmarks import plain
 from benchmarks.workloads import Size, random_pairs, twins
-from treeheap import hardware, heap, scoring
-from treeheap.interventions import ForcedDepth, swap_pairs, tree_variants
-from treeheap.loss import linear_cross_entropy
-from treeheap.models import MODEL_NAMES, build_model
+from treeheap import hardware, heap
 from treeheap.text.batches import Pairs, Vocabulary
+from treeheap.translation import scoring
+from treeheap.translation.interventions import ForcedDepth, swap_pairs, tree_variants
+from treeheap.translation.loss import linear_cross_entropy
+from treeheap.translation.models import MODEL_NAMES, build_model
 
 SIZE = Size(pieces=40, dim=12, batch=11, shortest=1, longest=13)
 PAIRS = random_pairs(SIZE, SIZE.batch)
@@ -70,7 +71,7 @@ def test_every_intervention_equals_the_plain_one_at_any_batch_size(batch_size):
         yield scoring.shuffle_source(model, donors[batch.rows])
         yield from tree_variants(model, batch.source, donors[batch.rows])
 
-    found = scoring.variant_nlls(model, PAIRS, variants, batch_size)
+    found = scoring.Scorer(model, PAIRS, batch_size).variant_nlls(variants)
     found["none"] = scoring.nll(model, PAIRS, batch_size)
     expected = {
         each.label: plain.plain_nll(reference, PAIRS, donors, each, len(PAIRS))
@@ -94,9 +95,9 @@ def test_read_mass_sums_to_one_on_valid_nodes_under_every_intervention(longest, 
     size = replace(SIZE, longest=longest)
     _, model = twins("lifting_recursive", size, seed)
     pairs = random_pairs(size, 6, seed)
-    state = sharpness * torch.randn(6, size.dim)
+    state = sharpness * torch.randn(6, 1, size.dim)
     for name, memory, reader in tree_variants(model, pairs.source, pairs.donors(seed)):
-        _, mass = reader(state, reader.prepare(memory))
+        mass = reader(state, reader.prepare(memory)).weights[:, 0]
         torch.testing.assert_close(mass.sum(1), torch.ones(6), msg=name)
         assert not mass[~memory.valid].any(), name
 
@@ -105,7 +106,8 @@ def test_read_mass_sums_to_one_on_valid_nodes_under_every_intervention(longest, 
 def test_a_forced_read_stops_at_its_depth(depth):
     _, model = twins("lifting_recursive", SIZE)
     forced = ForcedDepth(model.reader, depth)
-    _, mass = forced(torch.randn(len(PAIRS), SIZE.dim), forced.prepare(model.encoder(PAIRS.source)))
+    prepared = forced.prepare(model.encoder(PAIRS.source))
+    mass = forced(torch.randn(len(PAIRS), 1, SIZE.dim), prepared).weights[:, 0]
     torch.testing.assert_close(mass[:, heap.level(depth)].sum(1), torch.ones(len(PAIRS)))
 
 

@@ -7,16 +7,20 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from araflow.run import Run
-from treeheap import frontier, scoring
+from treeheap import frontier
 from treeheap.experiments import merging
-from treeheap.experiments.merging import Learned, MergingSettings, merged_pairs
+from treeheap.experiments.merging import FrontierSettings, Learned, MergingSettings, merged_pairs
 from treeheap.experiments.translation import Trained, intervene
 from treeheap.frontier import NO_MERGE
-from treeheap.merging_models import FrontierEncoder
+from treeheap.translation import scoring
+from treeheap.translation.merging_models import FrontierEncoder
 
 
 def experiment(params: dict[str, Any], run: Run) -> dict[str, Any]:
-    settings = MergingSettings.model_validate(params)
+    return train_and_audit(MergingSettings.model_validate(params), run)
+
+
+def train_and_audit(settings: FrontierSettings, run: Run) -> dict[str, Any]:
     trained, learned = merging.train_merging_model(settings, run)
     encoder, source = trained.model.encoder, trained.test.source.to(trained.model.device)
     with torch.no_grad():
@@ -63,5 +67,5 @@ def _draw_first_sentence(trained: Trained, learned: Learned, source: Tensor, run
     for name, route in {"learned_route": None, **merging.rival_routes(learned, source, 1)}.items():
         held = frontier.coverage(merged_pairs(learned.encoder, source, route), valid)[0]
         rows[name.partition("_")[0]] = (held.argmax(0) + 1).tolist()
-    pieces = [trained.corpus.tokeniser.id_to_piece(piece).strip("▁") for piece in source[0].tolist()]
+    pieces = trained.corpus.labels(source[0].tolist())
     run.heatmap("Which frontier node holds each token of the first test sentence", rows, pieces)

@@ -7,15 +7,15 @@ import torch
 from torch import Tensor
 
 from araflow.run import Run
-from treeheap import scoring
 from treeheap.experiments import merging
 from treeheap.experiments.merging import Learned, MergingSettings, merged_pairs
 from treeheap.experiments.translation import Trained, intervene
 from treeheap.frontier import Route
-from treeheap.merging_models import LearnedTreeEncoder
 from treeheap.read import Memory
-from treeheap.scoring import Variant
 from treeheap.text.batches import Batch
+from treeheap.translation import scoring
+from treeheap.translation.merging_models import LearnedTreeEncoder
+from treeheap.translation.scoring import Variant
 
 
 def experiment(params: dict[str, Any], run: Run) -> dict[str, Any]:

@@ -1,6 +1,5 @@
-"""What the two studies of learned merges share: one trained model, and measurements of its route."""
+"""What the studies of learned merges share: one trained model, and measurements of its route."""
 
-import copy
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,23 +8,31 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 from araflow.run import Run
-from treeheap import frontier, scoring
-from treeheap.experiments.translation import Trained, TranslationSettings, train_and_score
+from treeheap import frontier
+from treeheap.experiments.settings import TranslationSettings
+from treeheap.experiments.translation import Trained, train_and_score
 from treeheap.frontier import Route
-from treeheap.merging_models import EncoderName, FrontierEncoder, build_merging_model
-from treeheap.scoring import Variant
 from treeheap.text.batches import Vocabulary
-from treeheap.translator import Translator
+from treeheap.translation import scoring
+from treeheap.translation.merging_models import EncoderName, FrontierEncoder, build_merging_model
+from treeheap.translation.scoring import Variant
+from treeheap.translation.translator import Translator
 
 
-class MergingSettings(TranslationSettings):
-    model: EncoderName
+class FrontierSettings(TranslationSettings):
     keep: PositiveInt = 4
-    """The vectors that a frontier, or flat_k, hands to the decoder."""
-    bounded: bool = False
-    """Whether the leaves go through tanh."""
+    """The vectors that a frontier, or segment means, hand to the decoder."""
     random_routes: PositiveInt = 1
     """How many are swapped into a learned checkpoint."""
+
+
+class MergingSettings(FrontierSettings):
+    model: EncoderName
+    bounded: bool = False
+    """Whether the leaves go through tanh."""
+
+    def build(self, vocabulary: Vocabulary) -> Translator:
+        return build_merging_model(self.model, vocabulary, self.dim, self.keep, self.bounded)
 
 
 class Learned(NamedTuple):
@@ -33,17 +40,12 @@ class Learned(NamedTuple):
     untrained: Route  # its scorer as it was before training
 
 
-def train_merging_model(settings: MergingSettings, run: Run) -> tuple[Trained, Learned | None]:
-    learned = None
-
-    def build(vocabulary: Vocabulary) -> Translator:
-        nonlocal learned
-        model = build_merging_model(settings.model, vocabulary, settings.dim, settings.keep, settings.bounded)
-        if isinstance(model.encoder, FrontierEncoder) and model.encoder.learned:
-            learned = Learned(model.encoder, copy.deepcopy(model.encoder.learned).eval().to(run.device))
-        return model
-
-    trained = train_and_score(settings, run, build)
+def train_merging_model(settings: FrontierSettings, run: Run) -> tuple[Trained, Learned | None]:
+    trained, learned = train_and_score(settings, run), None
+    if isinstance(encoder := trained.model.encoder, FrontierEncoder) and encoder.learned:
+        torch.manual_seed(run.seed)
+        untrained = settings.build(trained.corpus.vocabulary).get_submodule("encoder.learned")
+        learned = Learned(encoder, untrained.eval().to(run.device))
     run.plot(
         "What the source is worth",
         [""],

@@ -1,49 +1,27 @@
 """What all translation experiments share: the data, training and scores of a model."""
 
 import math
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from safetensors.torch import save_file
 
 from araflow.run import Run
-from treeheap import hardware, metrics, scoring, seed_group
-from treeheap.experiments.corpora import CorpusSettings, load_corpus
-from treeheap.scoring import Variant
+from treeheap import hardware
+from treeheap.experiments import checkpoints
+from treeheap.experiments.corpora import load_corpus
+from treeheap.experiments.settings import TranslationSettings
 from treeheap.step import GraphedStep, Recipe, step_for
-from treeheap.text.batches import Batch, Pairs, Vocabulary
-from treeheap.text.corpus import POOLS, TOKENISER_FILE, Corpus, Example
+from treeheap.text.batches import Batch, Pairs
+from treeheap.text.corpus import Corpus, Example
 from treeheap.train import Epoch, Trainee, train_together
-from treeheap.translator import Translator
+from treeheap.translation import metrics, scoring, seed_group
+from treeheap.translation.generation import Search
+from treeheap.translation.scoring import Scorer, Variant
+from treeheap.translation.translator import Translator
 
 SAMPLES = 5
-Count = PositiveInt | Literal["all"]
-
-
-class TranslationSettings(CorpusSettings):
-    pairs: tuple[Count, Count, Count]
-    """For training, validation and test."""
-    pieces: tuple[PositiveInt, PositiveInt]
-    """The fewest and the most on each side of a pair, without EOS."""
-    dim: PositiveInt
-    batch: PositiveInt
-    epochs: PositiveInt
-    patience: PositiveInt = 2
-    lr: PositiveFloat = Recipe.lr
-    weight_decay: NonNegativeFloat = Recipe.weight_decay
-    clip: PositiveFloat = Recipe.clip
-    precision: Literal["auto", "fp32"] = "auto"
-    """Of training. `auto` is bf16 where the hardware has it. Scores are always computed in fp32."""
-    bleu_tokeniser: Literal["zh", "13a", "intl", "char", "none"] = "zh"
-
-    @property
-    def width(self) -> int:
-        """The longest sentence that the length filter admits, with its EOS. Also the limit of decoding."""
-        return self.pieces[1] + 1
 
 
 @dataclass(frozen=True)
@@ -54,6 +32,7 @@ class Trained:
     corpus: Corpus
     examples: list[Example]
     test: Pairs
+    scorer: Scorer
     donors: torch.Tensor  # for each test sentence, the source that shuffles give it
     metrics: dict[str, Any]
 
@@ -69,24 +48,20 @@ def set_up_hardware(run: Run, precision: str) -> tuple[torch.device, bool]:
     return device, bf16
 
 
-def train_and_score(
-    settings: TranslationSettings, run: Run, build: Callable[[Vocabulary], Translator]
-) -> Trained:
-    """Train the model that `build` makes, save its best checkpoint and score it on the test set."""
-    (trained,) = train_and_score_seeds(settings, [run], build)
+def train_and_score(settings: TranslationSettings, run: Run) -> Trained:
+    """Train the model that the settings build, save its best checkpoint and score it on the test set."""
+    (trained,) = train_and_score_seeds(settings, [run])
     return trained
 
 
-def train_and_score_seeds(
-    settings: TranslationSettings, runs: Sequence[Run], build: Callable[[Vocabulary], Translator]
-) -> Iterator[Trained]:
+def train_and_score_seeds(settings: TranslationSettings, runs: Sequence[Run]) -> Iterator[Trained]:
     """`train_and_score` for each run in order. As many as the device has room for train as one model."""
     for run in runs:
         device, bf16 = set_up_hardware(run, settings.precision)
     corpus = load_corpus(settings, runs[0])
     examples = [
         corpus.select(pool, *settings.pieces, None if count == "all" else count)
-        for pool, count in zip(POOLS, settings.pairs, strict=True)
+        for pool, count in zip(("train", "valid", settings.scored_on), settings.pairs, strict=True)
     ]
     training, validation, test = (
         Pairs.of(
@@ -95,11 +70,17 @@ def train_and_score_seeds(
         for pool in examples
     )
     donors = {run.seed: test.donors(run.seed).to(device) for run in runs}
-    recipe = Recipe(settings.lr, settings.weight_decay, settings.clip, bf16)
+    most_steps = settings.epochs * math.ceil(len(training) / settings.batch)
+    cosine_steps = most_steps if settings.schedule == "cosine" else None
+    recipe = Recipe(
+        settings.lr, settings.weight_decay, settings.clip, bf16, cosine_steps, settings.decay_vectors
+    )
 
     def first_model(run: Run) -> Translator:
         torch.manual_seed(run.seed)
-        return build(corpus.vocabulary).to(device)
+        model = settings.build(corpus.vocabulary)
+        model.decoder.prime(training.target)
+        return model.to(device)
 
     size = 1
     if len(runs) > 1 and (room := seed_group.room_for_seeds(device)):
@@ -108,17 +89,20 @@ def train_and_score_seeds(
     for start in range(0, len(runs), size):
         group = runs[start : start + size]
         models = [first_model(run) for run in group]
-        fits = _fit(models, training, validation, recipe, settings, group)
+        fits = _fit(models, training, validation, recipe, settings, group, most_steps)
         for run, model, found in zip(group, models, fits, strict=True):
-            save_file(model.state_dict(), run.dir / "model.safetensors")
-            shutil.copy(corpus.folder / TOKENISER_FILE, run.dir)
-            yield _score(Trained(model, corpus, examples[-1], test, donors[run.seed], found), settings, run)
+            checkpoints.save(run.dir, model, settings, corpus)
+            yield _score(
+                Trained(model, corpus, examples[-1], test, Scorer(model, test), donors[run.seed], found),
+                settings,
+                run,
+            )
 
 
 def intervene(trained: Trained, variants: Callable[[Batch], Iterable[Variant]]) -> dict[str, Any]:
     """The test NLL of each variant, and its damage: the rise over the model's own. `NAME/k` gives lists."""
     found: dict[str, dict[str, Any]] = {}
-    for label, nll in scoring.variant_nlls(trained.model, trained.test, variants).items():
+    for label, nll in trained.scorer.variant_nlls(variants).items():
         name, by_level, _ = label.partition("/")
         entry = found.setdefault(name, {})
         for key, value in ("nll", nll), ("damage", nll - trained.metrics["nll"]):
@@ -133,6 +117,7 @@ def _fit(
     recipe: Recipe,
     settings: TranslationSettings,
     runs: Sequence[Run],
+    most_steps: int,
 ) -> list[dict[str, Any]]:
     def trainee(model: Translator, run: Run) -> Trainee:
         def log(epoch: Epoch) -> None:
@@ -145,13 +130,14 @@ def _fit(
         order = torch.Generator().manual_seed(run.seed)
         return Trainee(
             step,
-            lambda: training.shuffled(settings.batch, order, fixed=fixed),
+            lambda: training.shuffled(
+                settings.batch, order, fixed=fixed, by_length=settings.batches_by_length
+            ),
             lambda: scoring.nll(model, validation),
             log,
         )
 
     trainees = list(map(trainee, models, runs))
-    most_steps = settings.epochs * math.ceil(len(training) / settings.batch)
     seeds = ", ".join(str(run.seed) for run in runs)
     clock = replace(runs[0])  # a copy counts the time left from now, not from before the earlier groups
     train_together(
@@ -173,7 +159,7 @@ def _fit(
 
 
 def _score(trained: Trained, settings: TranslationSettings, run: Run) -> Trained:
-    model, nll = trained.model, scoring.nll(trained.model, trained.test)
+    model, nll = trained.model, trained.scorer.nll
     found = trained.metrics | {"nll": nll, "perplexity": metrics.perplexity(nll)}
     trained = replace(trained, metrics=found | _score_translations(trained, settings, run))
     shuffled = intervene(trained, lambda batch: [scoring.shuffle_source(model, trained.donors[batch.rows])])
@@ -181,15 +167,25 @@ def _score(trained: Trained, settings: TranslationSettings, run: Run) -> Trained
 
 
 def _score_translations(trained: Trained, settings: TranslationSettings, run: Run) -> dict[str, Any]:
-    examples, outputs = (
-        trained.examples,
-        scoring.translate(trained.model, trained.test.source, settings.width),
-    )
-    texts = [trained.corpus.tokeniser.decode(output) for output in outputs]
+    """With a `search`, the scores are its own, and include what it mends. Greedy's stand beside them."""
+    examples, references = trained.examples, [example.target_ids for example in trained.examples]
+
+    def score(search: Search | None) -> tuple[dict[str, Any], list[str]]:
+        outputs = scoring.translate(trained.model, trained.test.source, settings.width, search=search)
+        texts = [trained.corpus.tokeniser.decode(output) for output in outputs]
+        found: dict[str, Any] = {
+            "nonempty": sum(map(bool, outputs)) / len(outputs),
+            "token_bleu4": metrics.token_bleu4(outputs, references),
+            **metrics.sacrebleu_scores(texts, [e.target for e in examples], settings.bleu_tokeniser),
+        }
+        if settings.search:
+            found["length_ratio"] = sum(map(len, outputs)) / sum(map(len, references))
+            found["repeats"] = metrics.repeat_rate(outputs)
+        return found, texts
+
+    found, texts = score(settings.search)
     for example, text in zip(examples[:SAMPLES], texts, strict=False):
         run.sample(source=example.source, reference=example.target, output=text)
-    return {
-        "nonempty": sum(map(bool, outputs)) / len(outputs),
-        "token_bleu4": metrics.token_bleu4(outputs, [example.target_ids for example in examples]),
-        **metrics.sacrebleu_scores(texts, [example.target for example in examples], settings.bleu_tokeniser),
-    }
+    if settings.search:
+        found |= {"greedy": score(None)[0], "reference_repeats": metrics.repeat_rate(references)}
+    return found

@@ -9,6 +9,7 @@ from torch import Tensor
 
 # Finished rows leave a batch in groups: every new matrix shape makes the CPU's library generate a kernel.
 ROW_GROUP = 4
+BATCHES_SORTED_TOGETHER = 16
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,12 @@ class Batch(NamedTuple):
     source: Tensor  # (sentences, width)
     previous: Tensor  # (packed,) the decoder's input
     scored: Tensor  # (tokens,) the packed positions that reach the output layer
+    places: Tensor  # (tokens,) the same positions in a flattened (sentences, steps)
     expected: Tensor  # (tokens,) what should come out there; padding counts for nothing
     rows_per_step: tuple[int, ...]
 
     def to(self, device: torch.device) -> "Batch":
-        rows, source, previous, scored, expected = (tensor.to(device) for tensor in self[:-1])
-        return Batch(rows, source, previous, scored, expected, self.rows_per_step)
+        return Batch._make([*(tensor.to(device) for tensor in self[:-1]), self.rows_per_step])
 
     @staticmethod
     def stack(batches: Sequence["Batch"]) -> "Batch":
@@ -81,7 +82,9 @@ class Pairs:
         """The longest target comes first, so that the decoder can drop sentences as they end."""
         pad = self.vocabulary.pad
         rows = rows[(self.target[rows] != pad).sum(1).argsort(descending=True, stable=True)]
-        source, target = self.source[rows], self.target[rows]
+        source, target = (
+            side[:, : int((side != pad).sum(1).max())] for side in (self.source[rows], self.target[rows])
+        )
         unfinished = (target != pad).sum(0)
         rows_per_step = ((unfinished + ROW_GROUP - 1) // ROW_GROUP * ROW_GROUP).clamp(max=len(rows))
         packed = torch.arange(len(rows)) < rows_per_step[:, None]
@@ -89,11 +92,12 @@ class Pairs:
         scored = (expected != pad).nonzero().squeeze(1)
         return Batch(
             rows,
-            source[:, : int((source != pad).sum(1).max())],
+            source,
             self._previous(target).T[packed],
             scored,
+            _places(target)[packed][scored],
             expected[scored],
-            tuple(count for count in rows_per_step.tolist() if count),
+            tuple(rows_per_step.tolist()),
         )
 
     def fixed_batch(self, rows: Tensor, size: int) -> Batch:
@@ -106,6 +110,7 @@ class Pairs:
             self.source[filled],
             self._previous(target).T.flatten(),
             torch.arange(target.numel()),
+            _places(target).flatten(),
             target.T.flatten(),
             (size,) * target.shape[1],
         )
@@ -113,8 +118,18 @@ class Pairs:
     def in_order(self, size: int) -> Iterator[Batch]:
         return map(self.batch, torch.arange(len(self)).split(size))
 
-    def shuffled(self, size: int, generator: torch.Generator, *, fixed: bool = False) -> Iterator[Batch]:
-        for rows in torch.randperm(len(self), generator=generator).split(size):
+    def shuffled(
+        self, size: int, generator: torch.Generator, *, fixed: bool = False, by_length: bool = False
+    ) -> Iterator[Batch]:
+        """One epoch. `by_length` puts sentences of like length together, which leaves less padding."""
+        order = torch.randperm(len(self), generator=generator)
+        groups = order.split(size)
+        if by_length:
+            lengths = (torch.stack([self.source, self.target]) != self.vocabulary.pad).sum(2).amax(0)
+            pools = order.split(BATCHES_SORTED_TOGETHER * size)
+            alike = torch.cat([pool[lengths[pool].argsort(stable=True)] for pool in pools]).split(size)
+            groups = tuple(alike[place] for place in torch.randperm(len(alike), generator=generator).tolist())
+        for rows in groups:
             yield self.fixed_batch(rows, size) if fixed else self.batch(rows)
 
     def donors(self, seed: int) -> Tensor:
@@ -126,3 +141,7 @@ class Pairs:
 
     def _previous(self, target: Tensor) -> Tensor:
         return torch.cat([torch.full_like(target[:, :1], self.vocabulary.bos), target[:, :-1]], dim=1)
+
+
+def _places(target: Tensor) -> Tensor:
+    return torch.arange(target.numel()).view_as(target).T

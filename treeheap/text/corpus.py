@@ -68,6 +68,10 @@ class Corpus:
         self.tokeniser = SentencePieceProcessor(model_proto=(folder / TOKENISER_FILE).read_bytes())
         self.vocabulary = Vocabulary(len(self.tokeniser), self.tokeniser.bos_id(), self.tokeniser.eos_id())
 
+    def labels(self, ids: Iterable[int]) -> list[str]:
+        """Each piece as a figure shows it, without the mark of a word's start."""
+        return [self.tokeniser.id_to_piece(piece).strip("▁") for piece in ids]
+
     def pool(self, name: str) -> list[Example]:
         return [Example(*row) for row in json.loads((self.folder / f"{name}.json").read_bytes())]
 

@@ -3,6 +3,7 @@
 A shuffle gives each sentence a part of another one, its donor. Levels are fold levels, 0 at the leaves.
 """
 
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,10 +11,11 @@ import torch
 from torch import Tensor
 
 from treeheap.lifting import Lifted, Lifting, valid_levels
-from treeheap.models import TreeEncoder
 from treeheap.read import CERTAIN, Memory, Reader, Reading, RecursiveRead
-from treeheap.scoring import Variant
-from treeheap.translator import Translator
+from treeheap.scored_read import ScoredRead
+from treeheap.translation.models import TreeEncoder
+from treeheap.translation.scoring import Variant
+from treeheap.translation.translator import Translator
 
 
 def shuffle_root(own: Lifted, donor: Lifted) -> Lifted:
@@ -66,7 +68,14 @@ class ForcedDepth(Reader):
         return self.read.prepare(memory)
 
     def forward(self, state: Tensor, prepared: tuple[Tensor, ...]) -> Reading:
-        return self.read.descend(state, prepared, self.stop.expand(len(state), -1))
+        return self.read.descend(state, prepared, self.stop.expand(*state.shape[:2], -1))
+
+
+def forced_to_leaves(read: ScoredRead) -> ScoredRead:
+    """A copy that still chooses its branches, but keeps no mass by choice on the way down."""
+    forced = copy.deepcopy(read)
+    forced.stop_logits.detach().fill_(-CERTAIN)
+    return forced
 
 
 def tree_variants(model: Translator, source: Tensor, donors: Tensor) -> Iterator[Variant]:

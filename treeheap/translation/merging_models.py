@@ -8,12 +8,13 @@ from torch import Tensor, nn
 from treeheap import frontier
 from treeheap.frontier import NO_MERGE, Compose, LearnedRoute, Merged, Route
 from treeheap.hardware import Linear
-from treeheap.models import FlatEncoder, NoSource
 from treeheap.read import Attention, Memory
 from treeheap.text.batches import Vocabulary
-from treeheap.translator import Decoder, Translator
+from treeheap.translation.decoders import FeedingDecoder
+from treeheap.translation.models import FlatEncoder, NoSource
+from treeheap.translation.translator import Translator
 
-RouteName = Literal["learned", "fixed", "random"]
+RuleName = Literal["fixed", "random"]
 EncoderName = Literal[
     "learned_frontier",
     "fixed_frontier",
@@ -29,36 +30,33 @@ ENCODER_NAMES: tuple[EncoderName, ...] = get_args(EncoderName)
 
 
 class Leaves(nn.Module):
-    """Embeddings and their validity. `bounded` puts them through tanh, as every parent is."""
+    """What `embedding` makes of the source, and its validity."""
 
-    def __init__(self, vocabulary: Vocabulary, dim: int, bounded: bool) -> None:
+    def __init__(self, embedding: nn.Module, pad: int) -> None:
         super().__init__()
-        self.pad = vocabulary.pad
-        self.dim = dim
-        self.bounded = bounded
-        self.embedding = nn.Embedding(vocabulary.size, dim)
+        self.embedding = embedding
+        self.pad = pad
 
     def forward(self, source: Tensor) -> Memory:
-        states = self.embedding(source)
-        return Memory(states.tanh() if self.bounded else states, source != self.pad)
+        return Memory(self.embedding(source), source != self.pad)
 
 
 class FrontierEncoder(nn.Module):
     """The `keep` nodes that merging leaves. `forward` also takes a route to follow in place of its own."""
 
-    def __init__(self, leaves: Leaves, keep: int, route: RouteName) -> None:
+    def __init__(self, leaves: Leaves, keep: int, compose: nn.Module, route: nn.Module | RuleName) -> None:
         super().__init__()
         self.leaves = leaves
         self.keep = keep
-        self.route = route
-        self.compose = Compose(leaves.dim)
-        self.learned = LearnedRoute(leaves.dim) if route == "learned" else None
+        self.compose = compose
+        self.rule = route if isinstance(route, str) else None
+        self.learned = None if isinstance(route, str) else route
 
     def merge(self, source: Tensor, route: Route | None = None) -> tuple[Memory, Merged]:
         leaves = self.leaves(source)
         route = route or self.learned
         if route is None:
-            is_fixed = self.route == "fixed"
+            is_fixed = self.rule == "fixed"
             route = frontier.fixed_route if is_fixed else frontier.random_route(source, leaves.valid)
         return leaves, frontier.merge(leaves.states, leaves.valid, self.keep, self.compose, route)
 
@@ -70,8 +68,8 @@ class FrontierEncoder(nn.Module):
 class LearnedTreeEncoder(FrontierEncoder):
     """Learned merges up to one root. The memory is the leaves, then the inner nodes as they were made."""
 
-    def __init__(self, leaves: Leaves) -> None:
-        super().__init__(leaves, 1, "learned")
+    def __init__(self, leaves: Leaves, dim: int) -> None:
+        super().__init__(leaves, 1, Compose(dim), LearnedRoute(dim))
 
     def forward(self, source: Tensor, route: Route | None = None) -> Memory:
         leaves, merged = self.merge(source, route)
@@ -84,10 +82,10 @@ class LearnedTreeEncoder(FrontierEncoder):
 class FixedTreeEncoder(nn.Module):
     """Every level of the balanced tree."""
 
-    def __init__(self, leaves: Leaves) -> None:
+    def __init__(self, leaves: Leaves, dim: int) -> None:
         super().__init__()
         self.leaves = leaves
-        self.compose = Compose(leaves.dim)
+        self.compose = Compose(dim)
 
     def forward(self, source: Tensor) -> Memory:
         states, valid = self.leaves(source)
@@ -112,8 +110,11 @@ class SegmentEncoder(nn.Module):
 def build_merging_model(
     name: EncoderName, vocabulary: Vocabulary, dim: int, keep: int = 4, bounded: bool = False
 ) -> Translator:
-    """Decoder and reader are drawn first, so that after the same seed all models start from the same ones."""
-    decoder, reader = Decoder(vocabulary, dim), Attention(dim)
+    """Decoder and reader are drawn first, so that after the same seed all models start from the same ones.
+
+    `bounded` puts the leaves through tanh, as every parent is.
+    """
+    decoder, reader = FeedingDecoder(vocabulary, dim), Attention(dim)
     return Translator(decoder, _build_encoder(name, vocabulary, dim, keep, bounded), reader)
 
 
@@ -124,21 +125,22 @@ def _build_encoder(
         if bounded:
             raise ValueError(f"'{name}' has no leaves to bound")
         return FlatEncoder(vocabulary, dim) if name == "flat_seq" else NoSource(dim)
-    leaves = Leaves(vocabulary, dim, bounded)
+    embedding = nn.Embedding(vocabulary.size, dim)
+    leaves = Leaves(nn.Sequential(embedding, nn.Tanh()) if bounded else embedding, vocabulary.pad)
     match name:
         case "learned_frontier":
-            return FrontierEncoder(leaves, keep, "learned")
+            return FrontierEncoder(leaves, keep, Compose(dim), LearnedRoute(dim))
         case "fixed_frontier":
-            return FrontierEncoder(leaves, keep, "fixed")
+            return FrontierEncoder(leaves, keep, Compose(dim), "fixed")
         case "random_frontier":
-            return FrontierEncoder(leaves, keep, "random")
+            return FrontierEncoder(leaves, keep, Compose(dim), "random")
         case "flat_k":
             network = nn.Sequential(Linear(dim, dim), nn.GELU(), Linear(dim, dim), nn.Tanh())
             return SegmentEncoder(leaves, keep, network)
         case "learned_tree":
-            return LearnedTreeEncoder(leaves)
+            return LearnedTreeEncoder(leaves, dim)
         case "fixed_tree":
-            return FixedTreeEncoder(leaves)
+            return FixedTreeEncoder(leaves, dim)
         case "bag_of_words":
             return SegmentEncoder(leaves, 1, nn.Identity())
     raise ValueError(f"unknown model '{name}'; known: {', '.join(ENCODER_NAMES)}")

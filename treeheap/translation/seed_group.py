@@ -15,7 +15,7 @@ from treeheap.hardware import in_working_precision
 from treeheap.step import Graphed, Step, Updater
 from treeheap.text.batches import Batch
 from treeheap.train import JointStep, in_turn
-from treeheap.translator import Translator
+from treeheap.translation.translator import Translator
 
 MOST_BYTES = 18 * 10**9  # leaves room under 20 GB for the CUDA context and for scoring
 SHARE_OF_FREE_MEMORY = 0.8

@@ -28,12 +28,12 @@ class FrozenOutput:
     def logits(self, features: Tensor) -> Tensor:
         return hardware.linear(features, self.weight, self.bias)
 
-    def total_nll(self, features: Tensor, expected: Tensor) -> Tensor:
-        """The cross-entropy, summed over the tokens in fp64."""
+    def nlls(self, features: Tensor, expected: Tensor) -> Tensor:
+        """Each token's cross-entropy."""
         parts = features.split(TOKENS_AT_ONCE if features.is_cpu else 8 * TOKENS_AT_ONCE)
         log_sums = torch.cat([self._log_sum_exp(part) for part in parts])
         hits = (features * self.weight.index_select(0, expected)).sum(1) + self.bias[expected]
-        return (log_sums - hits).double().sum()
+        return log_sums - hits
 
     def argmax(self, features: Tensor) -> Tensor:
         if self.tuned and hardware.has_bf16(features.device):

@@ -11,7 +11,8 @@ from treeheap.lifting import Lifted, Lifting, Predictor, as_heap, valid_levels
 from treeheap.read import Attention, Memory, RecursiveRead
 from treeheap.recurrent import Recurrence
 from treeheap.text.batches import Vocabulary
-from treeheap.translator import Decoder, Translator
+from treeheap.translation.decoders import FeedingDecoder
+from treeheap.translation.translator import Translator
 
 ModelName = Literal["target_only", "flat_seq", "lifting_root", "lifting_full", "lifting_recursive"]
 MODEL_NAMES: tuple[ModelName, ...] = get_args(ModelName)
@@ -39,22 +40,18 @@ class FlatEncoder(nn.Module):
         self.recurrence = Recurrence(dim)
 
     def forward(self, source: Tensor) -> Memory:
-        embedded = self.embedding(source.T)
-        states = [torch.zeros_like(embedded[0])]
-        for token_gates in self.token_gates(embedded).unbind():
-            states.append(self.recurrence(token_gates, states[-1]))
-        return Memory(torch.stack(states[1:], dim=1), source != self.pad)
+        return Memory(self.recurrence.over(self.token_gates(self.embedding(source.T))), source != self.pad)
 
 
 class TreeEncoder(nn.Module):
     """Every node of the lifting tree, in heap order. The source fills the leaves from the left."""
 
-    def __init__(self, vocabulary: Vocabulary, dim: int, leaves: int) -> None:
+    def __init__(self, embedding: nn.Module, pad: int, leaves: int, lifting: Lifting) -> None:
         super().__init__()
-        self.pad = vocabulary.pad
+        self.embedding = embedding
+        self.pad = pad
         self.leaves = leaves
-        self.embedding = nn.Embedding(vocabulary.size, dim)
-        self.lifting = Lifting(Predictor(dim))
+        self.lifting = lifting
 
     def fill(self, source: Tensor) -> Tensor:
         """The id at each leaf."""
@@ -69,6 +66,10 @@ class TreeEncoder(nn.Module):
     def unfold(self, lifted: Lifted) -> Memory:
         """The heap that a root and details stand for, also when they have been tampered with."""
         return Memory(as_heap(self.lifting.unfold(lifted)), as_heap(valid_levels(lifted.valid)))
+
+    def embeddings_from(self, lifted: Lifted) -> Tensor:
+        """What went into `fold`, from what came out."""
+        return self.lifting.unfold(lifted)[0]
 
     def forward(self, source: Tensor) -> Memory:
         lifted, levels = self.fold(source)  # UNFOLD would only rebuild these levels
@@ -92,16 +93,20 @@ class LeafEncoder(TreeEncoder):
 
 def build_model(name: ModelName, vocabulary: Vocabulary, dim: int, leaves: int) -> Translator:
     """The decoder is drawn first, so that after the same seed all five start from the same one."""
-    decoder = Decoder(vocabulary, dim)
+    decoder = FeedingDecoder(vocabulary, dim)
+
+    def tree(kind: type[TreeEncoder]) -> TreeEncoder:
+        return kind(nn.Embedding(vocabulary.size, dim), vocabulary.pad, leaves, Lifting(Predictor(dim)))
+
     match name:
         case "target_only":
             return Translator(decoder, NoSource(dim), Attention(dim))
         case "flat_seq":
             return Translator(decoder, FlatEncoder(vocabulary, dim), Attention(dim))
         case "lifting_root":
-            return Translator(decoder, RootEncoder(vocabulary, dim, leaves), Attention(dim))
+            return Translator(decoder, tree(RootEncoder), Attention(dim))
         case "lifting_full":
-            return Translator(decoder, LeafEncoder(vocabulary, dim, leaves), Attention(dim))
+            return Translator(decoder, tree(LeafEncoder), Attention(dim))
         case "lifting_recursive":
-            return Translator(decoder, TreeEncoder(vocabulary, dim, leaves), RecursiveRead(dim, leaves))
+            return Translator(decoder, tree(TreeEncoder), RecursiveRead(dim, leaves))
     raise ValueError(f"unknown model '{name}'; known: {', '.join(MODEL_NAMES)}")

@@ -27,6 +27,14 @@ def token_bleu4(outputs: Sequence[Sequence[int]], references: Sequence[Sequence[
     return 100 * math.exp(min(0, 1 - shortfall)) * precision**0.25
 
 
+def repeat_rate(sentences: Sequence[Sequence[int]]) -> float:
+    """The share of all bigrams that have already occurred in their sentence."""
+    counts = [_ngrams(ids, 2) for ids in sentences]
+    return sum(found.total() - len(found) for found in counts) / max(
+        1, sum(found.total() for found in counts)
+    )
+
+
 def sacrebleu_scores(
     outputs: Sequence[str], references: Sequence[str], tokeniser: str
 ) -> dict[str, float | str]:

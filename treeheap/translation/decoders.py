@@ -1,0 +1,99 @@
+"""The study's decoder, and the one that the later claims share."""
+
+import torch
+from torch import Tensor, nn
+
+from treeheap.hardware import Linear
+from treeheap.read import Memory, Reader
+from treeheap.recurrent import Recurrence
+from treeheap.text.batches import Batch, Vocabulary
+from treeheap.translation.translator import Decoder, Stepped
+
+UNSEEN_COUNT = 0.1
+
+
+class FeedingDecoder(Decoder):
+    """A step reads with the last state, feeds token and context to a GRU, then predicts the next token."""
+
+    def __init__(self, vocabulary: Vocabulary, dim: int) -> None:
+        super().__init__(vocabulary, nn.Embedding(vocabulary.size, dim))
+        self.token_gates = Linear(dim, 3 * dim)
+        self.context_gates = Linear(dim, 3 * dim, bias=False)
+        self.recurrence = Recurrence(dim)
+        self.output = Linear(2 * dim, vocabulary.size)
+
+    def forward(self, reader: Reader, memory: Memory, batch: Batch) -> tuple[Tensor, Tensor]:
+        prepared, state = reader.prepare(memory), self.first_state(len(memory.valid))
+        steps = []
+        for token_gates in self._gates(batch.previous[:, None]).split(batch.rows_per_step):
+            if (rows := len(token_gates)) < len(state):
+                state, prepared = state[:rows], tuple(tensor[:rows] for tensor in prepared)
+            steps.append(self._advance(reader, prepared, state, token_gates))
+            state = steps[-1][0]
+        states, contexts, weights = (torch.cat(column).squeeze(1) for column in zip(*steps, strict=True))
+        features = torch.cat([states, contexts], dim=1)
+        return features.index_select(0, batch.scored), weights.index_select(0, batch.scored)
+
+    def step(self, reader: Reader, prepared: tuple[Tensor, ...], state: Tensor, token: Tensor) -> Stepped:
+        state, context, weights = self._advance(reader, prepared, state, self._gates(token))
+        return Stepped(state, torch.cat([state, context], dim=-1), weights)
+
+    def _gates(self, tokens: Tensor) -> Tensor:
+        return self.token_gates(self.embedding(tokens))
+
+    def _advance(
+        self, reader: Reader, prepared: tuple[Tensor, ...], state: Tensor, token_gates: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        context, weights = reader(state, prepared)
+        return self.recurrence(token_gates + self.context_gates(context), state), context, weights
+
+
+class TiedDecoder(Decoder):
+    """A GRU over the target alone gives the query, which has thus seen the previous token.
+
+    Nothing that is read feeds back into the GRU, so training reads for all steps at once. The output layer
+    shares its weights with the embedding.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, embedding: nn.Embedding, dropout: float) -> None:
+        super().__init__(vocabulary, embedding)
+        dim = embedding.embedding_dim
+        self.dropout = nn.Dropout(dropout)
+        self.token_gates = Linear(dim, 3 * dim)
+        self.recurrence = Recurrence(dim)
+        self.query_norm = nn.LayerNorm(dim)
+        self.combine = nn.Sequential(Linear(2 * dim, 2 * dim), nn.GELU(), Linear(2 * dim, dim))
+        self.output_norm = nn.LayerNorm(dim)
+        self.output = Linear(dim, vocabulary.size)
+        self.output.weight = embedding.weight
+
+    @torch.no_grad()
+    def prime(self, targets: Tensor) -> None:
+        """The output starts at the pieces' frequencies, which a short training would be slow to learn."""
+        counts = targets[targets != self.vocabulary.pad].bincount(minlength=self.vocabulary.size)
+        self.output.bias.copy_(((counts + UNSEEN_COUNT) / counts.sum()).log())
+
+    def forward(self, reader: Reader, memory: Memory, batch: Batch) -> tuple[Tensor, Tensor]:
+        state, states = self.first_state(len(memory.valid)).squeeze(1), []
+        for token_gates in self._gates(batch.previous).split(batch.rows_per_step):
+            state = self.recurrence(token_gates, state[: len(token_gates)])
+            states.append(state)
+        queries = self.query_norm(nn.utils.rnn.pad_sequence(states))  # (batch, steps, dim)
+        context, weights = reader(queries, reader.prepare(memory))
+        queries, context, weights = (
+            x.flatten(0, 1).index_select(0, batch.places) for x in (queries, context, weights)
+        )
+        return self._features(queries, context), weights
+
+    def step(self, reader: Reader, prepared: tuple[Tensor, ...], state: Tensor, token: Tensor) -> Stepped:
+        state = self.recurrence(self._gates(token), state)
+        queries = self.query_norm(state)
+        context, weights = reader(queries, prepared)
+        return Stepped(state, self._features(queries, context), weights)
+
+    def _gates(self, tokens: Tensor) -> Tensor:
+        return self.token_gates(self.dropout(self.embedding(tokens)))
+
+    def _features(self, queries: Tensor, context: Tensor) -> Tensor:
+        combined = self.combine(torch.cat([queries, context], dim=-1))
+        return self.dropout(self.output_norm(queries + context + combined))
