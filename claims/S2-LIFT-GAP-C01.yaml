@@ -78,7 +78,7 @@ gates:
       max(abs(tree.length_ratio - 1), abs(gru.length_ratio - 1), abs(bigru.length_ratio - 1),
       abs(transformer.length_ratio - 1)) <= 0.10
   beats_greedy:
-    says: In every arm, beam search has a higher BLEU than greedy decoding
+    says: In every arm, beam search with its reward and penalty has a higher BLEU than greedy decoding
     check: >-
       min(tree.bleu - tree.greedy.bleu, gru.bleu - gru.greedy.bleu, bigru.bleu - bigru.greedy.bleu,
       transformer.bleu - transformer.greedy.bleu) > 0

@@ -39,7 +39,7 @@ gates:
     check: sparse.closure_mse < 1e-10 and sparse.finite and dense.finite
     validity: true
   half_the_visits:
-    says: A step unfolds at most half of the valid nodes
+    says: Summed over all target steps, at most half of the valid nodes are unfolded
     check: sparse.on_demand.visited <= 0.50
     control: {sparse: dense}
   keeps_quality:

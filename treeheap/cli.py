@@ -38,14 +38,14 @@ def main() -> None:
 @click.option("--length-ratio", type=float, help="The expected length, over the source's.")
 @click.option("--repetition-penalty", type=float, help="Nats for each earlier use of a piece.")
 def translate(checkpoint: Path, sentence: str, draw: Path | None, **options: Any) -> None:
-    """Translate SENTENCE with CHECKPOINT, a run's folder: .araflow/runs/ID/STAGE/ARM-SEED-*/dir.
+    """Translate SENTENCE with CHECKPOINT, a run's folder: .araflow/runs/ID/STAGE/ARM-SEED-*.
 
     The search is the one that the run was scored with, apart from the options given.
     """
     if draw and draw.suffix.lower() != ".svg":
         raise click.BadParameter(f"the drawing is an SVG, so {draw} should end in .svg", param_hint="--draw")
     try:
-        loaded = checkpoints.load(checkpoint, KINDS)
+        loaded = _load(checkpoint)
         ids = _encode(loaded, sentence)
         given = {name: value for name, value in options.items() if value is not None}
         search = replace(loaded.settings.search or Search(), **given) if given else loaded.settings.search
@@ -54,13 +54,22 @@ def translate(checkpoint: Path, sentence: str, draw: Path | None, **options: Any
         click.echo(loaded.corpus.tokeniser.decode(written))
         if draw:
             _draw(loaded, source, written, draw)
-    except (ValueError, OSError, SafetensorError) as error:
+    except (ValueError, OSError) as error:
         raise click.UsageError(str(error)) from error
+
+
+def _load(folder: Path) -> Checkpoint:
+    if (folder / "dir").is_dir():  # the run's logs are kept one level above its own folder
+        folder /= "dir"
+    try:
+        return checkpoints.load(folder, KINDS)
+    except (ValueError, LookupError, TypeError, RuntimeError, SafetensorError) as error:
+        raise ValueError(f"cannot load {folder}: {error}") from error
 
 
 def _encode(loaded: Checkpoint, sentence: str) -> list[int]:
     tokeniser, longest = loaded.corpus.tokeniser, loaded.settings.pieces[1]
-    ids = tokeniser.encode(sentence)
+    ids = tokeniser.encode(sentence.encode())  # bytes that were not UTF-8 end here, with a clear error
     if not 0 < len(ids) <= longest:
         raise ValueError(f"this model takes sentences of 1 to {longest} pieces, and yours has {len(ids)}")
     pieces = tokeniser.encode(sentence, out_type=str)

@@ -14,6 +14,17 @@ def correction(inputs: int, hidden: int, outputs: int) -> nn.Module:
     return nn.Sequential(Linear(inputs, hidden), nn.GELU(), zeroed(Linear(hidden, outputs)))
 
 
+class Corrected(nn.Module):
+    """Starts as the identity."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.correct = correction(dim, dim, dim)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return states + self.correct(states)
+
+
 def zeroed(layer: nn.Module) -> nn.Module:
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from treeheap.hardware import Linear, skipping_padding, tanh
-from treeheap.layers import correction
+from treeheap.layers import Corrected, correction
 
 
 @dataclass(frozen=True)
@@ -90,20 +90,11 @@ class Lifting(nn.Module):
         return torch.stack([left, detail + self.predict(left)], dim=-2)
 
 
-class _Corrected(nn.Module):
-    def __init__(self, dim: int) -> None:
-        super().__init__()
-        self.correct = correction(dim, dim, dim)
-
-    def forward(self, left: Tensor) -> Tensor:
-        return left + self.correct(left)
-
-
 class LearnedLifting(Lifting):
     """Learns its update as well. It starts as the Haar transform, where a parent is its children's mean."""
 
     def __init__(self, dim: int) -> None:
-        super().__init__(_Corrected(dim))
+        super().__init__(Corrected(dim))
         self.correct = correction(dim, dim, dim)
 
     def update(self, detail: Tensor) -> Tensor:

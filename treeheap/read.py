@@ -45,8 +45,13 @@ def _as_keys(states: Tensor) -> Tensor:
     return keys.contiguous() if torch.is_grad_enabled() else keys
 
 
+def dot_products(queries: Tensor, keys: Tensor) -> Tensor:
+    """`queries @ keys`. For the few queries of a decoding step, long sources are twice as fast turned."""
+    return queries @ keys if torch.is_grad_enabled() else (keys.mT @ queries.mT).mT
+
+
 def _match(query: Tensor, keys: Tensor) -> Tensor:
-    return query @ keys * query.shape[-1] ** -0.5
+    return dot_products(query, keys) * query.shape[-1] ** -0.5
 
 
 def _blend(weights: Tensor, states: Tensor) -> Reading:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from treeheap import heap
 from treeheap.hardware import Linear, in_working_precision
 from treeheap.lifting import Lifted, Lifting, as_heap, valid_levels
-from treeheap.read import CERTAIN, Memory, Reader, Reading
+from treeheap.read import CERTAIN, Memory, Reader, Reading, dot_products
 
 FIRST_STOP_LOGIT = -1.5  # over five levels, about a third of the mass then reaches the leaves
 
@@ -43,7 +43,8 @@ class ScoredRead(Reader):
 
     def forward(self, state: Tensor, prepared: tuple[Tensor, ...]) -> Reading:
         nodes, valid = prepared
-        scores = (self.questions(state).flatten(1, 2) @ nodes.mT).to(self.gain.dtype).unflatten(1, (-1, 2))
+        scores = dot_products(self.questions(state).flatten(1, 2), nodes.mT)
+        scores = scores.to(self.gain.dtype).contiguous().unflatten(1, (-1, 2))
         weights = self._descend(scores, valid, self.budget)
         if self.training and self.budget:
             unpruned = self._descend(scores, valid, None)
@@ -84,6 +85,10 @@ def _at(by_height: Tensor, height: int) -> Tensor:
     return by_height[min(height, len(by_height) - 1)]
 
 
+def _rows(table: Tensor, places: Tensor) -> Tensor:
+    return table.index_select(0, places.flatten()).view(*places.shape, -1)
+
+
 def folded_memory(lifted: Lifted) -> Memory:
     """The root, then each inner node's detail in heap order; and the validity of the whole heap."""
     return Memory(as_heap([*lifted.details, lifted.root]), as_heap(valid_levels(lifted.valid)))
@@ -121,9 +126,13 @@ class OnDemandRead(Reader):
     def walk(self, state: Tensor, prepared: tuple[Tensor, ...]) -> Walk:
         read, (folded, valid) = self.read, prepared
         top, questions = heap.level_count(valid.shape[1]) - 1, read.questions(state)
-        sentences = torch.arange(len(state), device=state.device)[:, None, None]
+        valid, coefficients = valid[:, None].expand(-1, state.shape[1], -1), folded.flatten(0, 1)
         addresses = torch.zeros_like(state[..., :1], dtype=torch.long)
-        nodes = folded[sentences, addresses]
+        # Rows of flattened tensors are the fastest to pick: each sentence's root, and each query's number.
+        roots = folded.shape[1] * torch.arange(len(state), device=state.device)[:, None, None]
+        queries = torch.arange(addresses.numel(), device=state.device).view_as(addresses)
+        nodes, first_details = _rows(coefficients, roots + addresses), roots + 1
+        to_children = torch.arange(heap.left(0), heap.right(0) + 1, device=state.device)
         seen, mass, visited = read.as_seen(nodes, top), torch.ones_like(state[..., :1]), []
         keep, _ = (questions @ seen.mT).unbind(2)
         for height in range(top, 0, -1):
@@ -132,12 +141,14 @@ class OnDemandRead(Reader):
             visited.append((seen, addresses, mass.scatter_add(-1, chosen, -passed)))
 
             parents = addresses.gather(-1, chosen)
-            nodes = nodes.gather(2, chosen[..., None].expand(-1, -1, -1, nodes.shape[-1]))
-            nodes = self.lifting.children_of(nodes, folded[sentences, parents + 1]).flatten(2, 3)
-            addresses = torch.stack([heap.left(parents), heap.right(parents)], dim=-1).flatten(2)
+            nodes = _rows(nodes.flatten(0, 2), chosen.add(queries, alpha=nodes.shape[2]))
+            nodes = self.lifting.children_of(nodes, _rows(coefficients, first_details + parents)).flatten(
+                2, 3
+            )
+            addresses = to_children.add(parents[..., None], alpha=2).flatten(2)
             seen = read.as_seen(nodes, height - 1)
             keep, give = (questions @ seen.mT).unbind(2)
-            mass = read.divided(passed, give, valid[sentences, addresses], height)
+            mass = read.divided(passed, give, valid.gather(2, addresses), height)
         seen, addresses, kept = (
             torch.cat(part, dim=2) for part in zip(*visited, (seen, addresses, mass), strict=True)
         )

@@ -1,59 +1,29 @@
-"""The echo, leaf-bypass and frontier experiments on a made-up language, and gates that catch bugs."""
+"""The smaller experiments on text, run on a made-up language, and gates that catch bugs."""
 
-import importlib
 import json
-import random
-from functools import cache
-from pathlib import Path
 
 import pytest
 import torch
+from text_claims import CORPUS, FOLD, FRONTIER, GAP, PUMP, SMALL, SPARSE, VALUE, plan_of, settings_of
 
 from araflow.gates import judge_gate
-from araflow.load import load_plan
 from araflow.metrics import flatten
-from araflow.run import Run
 from treeheap import frontier
 from treeheap.echo import NextToken
-from treeheap.experiments.lift_pump import PumpSettings
-from treeheap.experiments.merging import MergingSettings
 from treeheap.frontier import Compose
 from treeheap.lifting import Lifting, Predictor
-from treeheap.translation import interventions
+from treeheap.mixing import NeighbourMixing
+from treeheap.text.corpus import Corpus
+from treeheap.translation import flat_encoders, interventions
 
-PUMP, FOLD, FRONTIER = "S1-LIFT-PUMP-C01", "S3-WMT-LEARNED-FOLD-C01", "S3-WMT-FRONTIER-C01"
-WORDS = {"red": "红", "green": "绿", "cat": "猫", "dog": "狗", "big": "大", "small": "小", "cow": "牛"}
-CORPUS = {"corpus": [{"format": "tsv", "data": "words", "source": 1, "target": 2}], "vocabulary": 50}
-TRANSLATION = CORPUS | {"pairs": [128, 8, 16], "pieces": [2, 7], "dim": 16, "batch": 32, "epochs": 2}
-SMALL = {PUMP: CORPUS | {"blocks": 64, "batch": 32, "epochs": 1}, FOLD: TRANSLATION, FRONTIER: TRANSLATION}
 READ_BY_VALIDITY_GATES = {
     PUMP: ["learned", "frozen"],
     FOLD: ["learned_tree", "bounded_tree"],
     FRONTIER: ["learned_frontier", "fixed_frontier", "random_frontier", "bounded_frontier", "flat_k"],
+    GAP: ["tree", "transformer", "gru", "bigru"],
+    SPARSE: ["sparse", "dense"],
+    VALUE: ["two_channel", "one_channel", "segment_means"],
 }
-
-
-@cache
-def plan_of(claim):
-    return load_plan(Path(__file__).parents[2], claim)
-
-
-@pytest.fixture(scope="module")
-def run_arm(tmp_path_factory):
-    folder, draw = tmp_path_factory.mktemp("text"), random.Random(0)
-    sentences = [draw.choices(list(WORDS), k=draw.randint(4, 6)) for _ in range(400)]
-    rows = "".join(f"{' '.join(words)}\t{''.join(map(WORDS.get, words))}\n" for words in sentences)
-    (folder / "words.tsv").write_text(rows, encoding="utf-8")
-    (folder / "few.tsv").write_text("".join(rows.splitlines(keepends=True)[:60]), encoding="utf-8")
-
-    def run_arm(claim, arm, **changes):
-        prereg = plan_of(claim).prereg
-        module, function = prereg.run.python.split(":")
-        params = prereg.params | prereg.stages["smoke"].params | SMALL[claim] | prereg.arms[arm] | changes
-        run = Run(arm, 0, folder, folder, {path.stem: path for path in folder.glob("*.tsv")})
-        return getattr(importlib.import_module(module), function)(params, run), run
-
-    return run_arm
 
 
 def gate_results(claim, metrics_by_arm, names):
@@ -97,6 +67,23 @@ BUGS = {
     "frontier with a gap": (FRONTIER, "covers_once", frontier, "close_up", not_closing_up),
     "hashed padding": (FRONTIER, "padding_is_ignored", frontier, "random_route", hashing_padding),
     "frontier that overflows": (FRONTIER, "finite", Compose, "forward", overflowing),
+    "mixing that is not undone": (
+        GAP,
+        "sound",
+        NeighbourMixing,
+        "invert",
+        lambda f: lambda _, mixed, valid: mixed,
+    ),
+    "oversized rival": (GAP, "same_size", flat_encoders, "LAYERS", lambda layers: 4 * layers),
+    "mirrored children": (
+        SPARSE,
+        "same_read sound",
+        Lifting,
+        "children_of",
+        lambda f: lambda *a: f(*a).flip(-2),
+    ),
+    "fifth value": (VALUE, "four_vectors", frontier, "merge", one_merge_short),
+    "values with a gap": (VALUE, "sound", frontier, "close_up", not_closing_up),
 }
 
 
@@ -125,7 +112,8 @@ def test_a_run_leaves_nothing_behind_for_the_next_in_its_process(claim, run_arm)
     first, second = READ_BY_VALIDITY_GATES[claim][:2]
     before, _ = run_arm(claim, first)
     run_arm(claim, second)
-    assert run_arm(claim, first)[0] == before
+    untimed = {"milliseconds": None}
+    assert run_arm(claim, first)[0] | untimed == before | untimed
 
 
 def test_with_a_small_predictor_a_wrong_root_spoils_only_the_first_leaf(run_arm):
@@ -168,10 +156,25 @@ def test_bad_parameters_are_named(run_arm, arm, changes, message):
         run_arm(PUMP, arm, **changes)
 
 
+def test_visits_count_valid_nodes_alone(run_arm):
+    narrow, wide = (run_arm(SPARSE, "sparse", budget=budget)[0]["on_demand"]["visited"] for budget in (1, 4))
+    assert 5 / 15 <= narrow <= 7 / 11  # one path and its siblings, in trees of 5 to 8 leaves
+    assert wide == 1
+
+
+def test_scoring_on_validation_reads_no_test_sentence(run_arm, monkeypatch):
+    pool = Corpus.pool
+    monkeypatch.setattr(Corpus, "pool", lambda corpus, name: pool(corpus, name) if name != "test" else [])
+    found, _ = run_arm(GAP, "gru", scored_on="valid", pairs=[128, 8, 8])
+    assert found["nll"] == found["valid_nll"]
+    with pytest.raises(ValueError, match="the test pool has 0 pairs"):
+        run_arm(GAP, "gru")
+
+
 @pytest.mark.parametrize("claim", SMALL)
-def test_the_counting_stage_is_valid_and_pins_the_translation_studys_corpus(claim):
-    prereg, settings = plan_of(claim).prereg, PumpSettings if claim == PUMP else MergingSettings
-    news, pinned = prereg.stages["news"], plan_of("S2-LIFT-WMT-C01").prereg.stages["news"]
-    assert (news.data, news.params["corpus"]) == (pinned.data, pinned.params["corpus"])
-    for arm in prereg.arms.values():
-        settings.model_validate(prereg.params | news.params | arm)
+def test_the_counting_stages_are_valid_and_pin_the_translation_studys_corpus(claim):
+    plan, pinned = plan_of(claim), plan_of("S2-LIFT-WMT-C01").stages["news"]
+    for name, stage in list(plan.stages.items())[1:]:
+        assert (stage.data, stage.params["corpus"]) == (pinned.data, pinned.params["corpus"])
+        for arm in plan.prereg.arms:
+            settings_of(claim, arm, name)

@@ -1,18 +1,14 @@
 """The models of the three later claims, as their plans build them."""
 
 import math
-from pathlib import Path
 
 import pytest
 import torch
+from text_claims import GAP, SPARSE, VALUE, plan_of, settings_of
 from torch.nn import functional as F
 
-from araflow.load import load_plan
 from benchmarks.workloads import Size, random_pairs
 from treeheap import frontier
-from treeheap.experiments.lift_gap import GapSettings
-from treeheap.experiments.sparse_read import SparseSettings
-from treeheap.experiments.value_compose import ValueSettings
 from treeheap.lifting import LearnedLifting
 from treeheap.step import Recipe, Step
 from treeheap.text.batches import Vocabulary
@@ -21,16 +17,8 @@ from treeheap.translation.flat_encoders import BidirectionalGru
 from treeheap.translation.merging_models import Leaves
 from treeheap.two_channel import StructureRoute, TwoChannelCompose
 
-GAP = "S2-LIFT-GAP-C01"
-KINDS = {GAP: GapSettings, "S2-SPARSE-READ-C01": SparseSettings, "S3-VALUE-COMPOSE-C01": ValueSettings}
-PLANS = {claim: load_plan(Path(__file__).parents[2], claim) for claim in KINDS}
-ARMS = [(claim, arm) for claim, plan in PLANS.items() for arm in plan.prereg.arms]
+ARMS = [(claim, arm) for claim in (GAP, SPARSE, VALUE) for arm in plan_of(claim).prereg.arms]
 PAIRS = random_pairs(Size(pieces=30, shortest=1, longest=15), 10)
-
-
-def settings_of(claim, arm, stage="smoke"):
-    plan = PLANS[claim]
-    return KINDS[claim](**{"dropout": 0.1} | plan.stages[stage].params | plan.prereg.arms[arm])
 
 
 def scrambled(claim, arm):
@@ -50,7 +38,7 @@ def test_batched_teacher_forcing_equals_stepping_through_each_sentence_alone(cla
         source, target = (side[side != PAIRS.vocabulary.pad] for side in (source, target))
         prepared, state = model.reader.prepare(model.encoder(source[None])), model.decoder.first_state(1)
         for previous, expected in zip([PAIRS.vocabulary.bos, *target], target, strict=False):
-            state, features, _ = model.decoder.step(model.reader, prepared, state, torch.tensor([[previous]]))
+            state, features = model.decoder.step(model.reader, prepared, state, torch.tensor([[previous]]))
             nlls.append(F.cross_entropy(model.decoder.output(features)[0, 0], expected))
     expected = torch.stack(nlls).mean().item()
     assert scoring.nll(model, PAIRS) == pytest.approx(expected)
@@ -65,7 +53,7 @@ def test_a_fixed_step_never_reads_a_tensor_on_the_host(claim, arm, host_reads):
 
 @pytest.mark.parametrize("stage", ["pilot", "large"])
 def test_the_tree_and_its_rivals_are_within_5_percent_in_size(stage):
-    arms = [settings_of(GAP, arm, stage) for arm in PLANS[GAP].prereg.arms]
+    arms = [settings_of(GAP, arm, stage) for arm in plan_of(GAP).prereg.arms]
     sizes = [sum(map(torch.numel, each.build(Vocabulary(each.vocabulary)).parameters())) for each in arms]
     assert max(sizes) <= 1.05 * min(sizes)
 

@@ -33,13 +33,13 @@ def load(folder: Path, kinds: Iterable[type[TranslationSettings]]) -> Checkpoint
     """On the CPU, ready to score. A folder only picks among `kinds`, so it can bring no code of its own."""
     for name in WEIGHTS_FILE, TOKENISER_FILE, SETTINGS_FILE:
         if not (folder / name).is_file():
-            raise ValueError(f"{folder} is no checkpoint: it has no {name}")
+            raise ValueError(f"a checkpoint has a {name}, and this folder has none")
     written, known = (
         json.loads((folder / SETTINGS_FILE).read_bytes()),
         {kind.__name__: kind for kind in kinds},
     )
-    if written["kind"] not in known:
-        raise ValueError(f"{folder} was made by {written['kind']}; known: {', '.join(known)}")
+    if "kind" not in written or written["kind"] not in known:
+        raise ValueError(f"the 'kind' in {SETTINGS_FILE} must be one of {', '.join(known)}")
     settings, corpus = known[written["kind"]].model_validate(written["settings"]), Corpus(folder)
     model = settings.build(corpus.vocabulary)
     load_model(model, folder / WEIGHTS_FILE)

@@ -54,10 +54,7 @@ def experiment(params: dict[str, Any], run: Run) -> dict[str, Any]:
     sparse = on_demand(trained.model)
     reader = cast(OnDemandRead, sparse.reader)
     found = trained.metrics | audit_tree(trained, run)
-    found["on_demand"] = {
-        "nll": scoring.nll(sparse, trained.test),
-        "visited": _share_visited(trained, sparse),
-    }
+    found["on_demand"] = {"nll": scoring.nll(sparse, trained.test), **_visits(trained, sparse)}
     if settings.trained_with_budget:
         return found | _costs(reader, settings, run)
     pruned = with_budget(reader.read, settings.budget)
@@ -67,20 +64,22 @@ def experiment(params: dict[str, Any], run: Run) -> dict[str, Any]:
 
 
 class _VisitCounter(OnDemandRead):
-    """In place of weights, two counts for each query: the valid nodes that it unfolded, and all of them."""
+    """In place of weights, it gives each query's counts of nodes."""
 
     def forward(self, state: Tensor, prepared: tuple[Tensor, ...]) -> Reading:
         context, addresses, _ = self.walk(state, prepared)
         valid = prepared[1][:, None].expand(-1, state.shape[1], -1)
-        return Reading(context, torch.stack([valid.gather(2, addresses).sum(2), valid.sum(2)], dim=-1))
+        visited, nodes = valid.gather(2, addresses).sum(2), valid.sum(2)
+        slots = torch.full_like(nodes, addresses.shape[2])
+        return Reading(context, torch.stack([visited, nodes, slots, visited / nodes], dim=-1))
 
 
-def _share_visited(trained: Trained, sparse: Translator) -> float:
-    """Nodes unfolded out of valid nodes, each summed over the test set's real target tokens."""
+def _visits(trained: Trained, sparse: Translator) -> dict[str, float]:
+    """Shares of the valid nodes, over the test set's real target tokens."""
     reader = cast(OnDemandRead, sparse.reader)
     counting = Translator(sparse.decoder, sparse.encoder, _VisitCounter(reader.read, reader.lifting))
-    visited, valid = scoring.mean_read_weights(counting, trained.test).tolist()
-    return visited / valid
+    visited, nodes, slots, share = scoring.mean_read_weights(counting, trained.test).tolist()
+    return {"visited": visited / nodes, "visited_in_mean_step": share, "computed": slots / nodes}
 
 
 def _costs(reader: OnDemandRead, settings: SparseSettings, run: Run) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from treeheap.experiments.settings import TiedSettings
 from treeheap.read import Attention
 from treeheap.text.batches import Vocabulary
 from treeheap.translation.merging_models import Leaves, SegmentEncoder
-from treeheap.translation.tied_models import Finish, OneChannelFrontier, ValueFrontier, tied_ends
+from treeheap.translation.tied_models import OneChannelFrontier, ValueFrontier, finish, tied_ends
 from treeheap.translation.translator import Translator
 from treeheap.two_channel import StructureRoute
 
@@ -31,7 +31,7 @@ class ValueSettings(TiedSettings, FrontierSettings):
 
     def _encoder(self, leaves: Leaves) -> nn.Module:
         if self.model == "segment_means":
-            return SegmentEncoder(leaves, self.keep, Finish(self.dim))
+            return SegmentEncoder(leaves, self.keep, finish(self.dim))
         route = StructureRoute(self.structure_dim, self.balance, self.steering)
         if self.model == "one_channel":
             return OneChannelFrontier(leaves, self.keep, self.dim, route)

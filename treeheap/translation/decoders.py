@@ -35,8 +35,8 @@ class FeedingDecoder(Decoder):
         return features.index_select(0, batch.scored), weights.index_select(0, batch.scored)
 
     def step(self, reader: Reader, prepared: tuple[Tensor, ...], state: Tensor, token: Tensor) -> Stepped:
-        state, context, weights = self._advance(reader, prepared, state, self._gates(token))
-        return Stepped(state, torch.cat([state, context], dim=-1), weights)
+        state, context, _ = self._advance(reader, prepared, state, self._gates(token))
+        return Stepped(state, torch.cat([state, context], dim=-1))
 
     def _gates(self, tokens: Tensor) -> Tensor:
         return self.token_gates(self.embedding(tokens))
@@ -88,8 +88,7 @@ class TiedDecoder(Decoder):
     def step(self, reader: Reader, prepared: tuple[Tensor, ...], state: Tensor, token: Tensor) -> Stepped:
         state = self.recurrence(self._gates(token), state)
         queries = self.query_norm(state)
-        context, weights = reader(queries, prepared)
-        return Stepped(state, self._features(queries, context), weights)
+        return Stepped(state, self._features(queries, reader(queries, prepared).context))
 
     def _gates(self, tokens: Tensor) -> Tensor:
         return self.token_gates(self.dropout(self.embedding(tokens)))

@@ -19,7 +19,7 @@ def greedy(model: Translator, source: Tensor, limit: int, layer: FrozenOutput) -
     token = torch.full_like(rows, vocabulary.bos)
     output = rows.new_full((len(rows), limit), vocabulary.pad)
     for step in range(limit):
-        state, features, _ = decoder.step(model.reader, prepared, state, token[:, None])
+        state, features = decoder.step(model.reader, prepared, state, token[:, None])
         token = layer.argmax(features.squeeze(1))
         going = (token != vocabulary.eos) & (token != vocabulary.pad)
         if not going.any():
@@ -64,7 +64,7 @@ def beam_search(
     scores = state.new_zeros(len(rows), 1)
     best, best_scores = rows.new_full((len(rows), limit), vocabulary.pad), scores[:, 0] - math.inf
     for length in range(limit):
-        state, features, _ = decoder.step(model.reader, prepared, state, written[..., -1])
+        state, features = decoder.step(model.reader, prepared, state, written[..., -1])
         longer = layer.logits(features).log_softmax(-1).add_(scores[..., None])
         longer.scatter_add_(
             2, written, torch.full_like(written, -search.repetition_penalty, dtype=longer.dtype)

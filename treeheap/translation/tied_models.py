@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from treeheap.frontier import Compose, Route
 from treeheap.hardware import Linear
-from treeheap.layers import Positions, SharedEmbedding, correction
+from treeheap.layers import Corrected, Positions, SharedEmbedding
 from treeheap.lifting import LearnedLifting, Lifted
 from treeheap.mixing import NeighbourMixing
 from treeheap.read import Memory
@@ -66,16 +66,9 @@ def on_demand(model: Translator) -> Translator:
     return Translator(model.decoder, _Folded(model.encoder), reader).train(model.training)
 
 
-class Finish(nn.Module):
+def finish(dim: int) -> nn.Module:
     """What each of a few vectors goes through on its way to the decoder."""
-
-    def __init__(self, dim: int) -> None:
-        super().__init__()
-        self.correct = correction(dim, dim, dim)
-        self.norm = nn.LayerNorm(dim)
-
-    def forward(self, states: Tensor) -> Tensor:
-        return self.norm(states + self.correct(states))
+    return nn.Sequential(Corrected(dim), nn.LayerNorm(dim))
 
 
 class _WithStructure(nn.Module):
@@ -94,7 +87,7 @@ class ValueFrontier(FrontierEncoder):
         both = Leaves(nn.Sequential(leaves.embedding, _WithStructure(dim, structure_dim)), leaves.pad)
         super().__init__(both, keep, TwoChannelCompose(structure_dim, dim), route)
         self.dim = dim
-        self.finish = Finish(dim)
+        self.finish = finish(dim)
 
     def forward(self, source: Tensor, route: Route | None = None) -> Memory:
         nodes = self.merge(source, route)[1].frontier
@@ -107,7 +100,7 @@ class OneChannelFrontier(FrontierEncoder):
 
     def __init__(self, leaves: Leaves, keep: int, dim: int, route: nn.Module) -> None:
         super().__init__(leaves, keep, Compose(dim), route)
-        self.finish = Finish(dim)
+        self.finish = finish(dim)
 
     def forward(self, source: Tensor, route: Route | None = None) -> Memory:
         states, valid = super().forward(source, route)

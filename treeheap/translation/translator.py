@@ -14,7 +14,6 @@ from treeheap.translation.loss import linear_cross_entropy
 class Stepped(NamedTuple):
     state: Tensor  # (batch, beams, dim)
     features: Tensor  # (batch, beams, features): the output layer's input
-    weights: Tensor  # (batch, beams, slots): the reader's
 
 
 class Decoder(nn.Module, ABC):
@@ -36,8 +35,8 @@ class Decoder(nn.Module, ABC):
     def prime(self, targets: Tensor) -> None:
         """Before training, a look at all its padded targets."""
 
-    def first_state(self, sentences: int, beams: int = 1) -> Tensor:
-        return self.embedding.weight.new_zeros(sentences, beams, self.embedding.embedding_dim)
+    def first_state(self, sentences: int) -> Tensor:
+        return self.embedding.weight.new_zeros(sentences, 1, self.embedding.embedding_dim)
 
 
 class Translator(nn.Module):
