@@ -6,7 +6,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -55,6 +55,11 @@ def find_code(project: Project, plan: Plan, stage: str) -> Code:
     paths = dict(sorted((finder.imports.files | finder.files).items()))
     digests = {name: digest_path(project, path) for name, path in paths.items()}
     return Code(paths, digests, finder.imports.libraries)
+
+
+def changed_files(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    """Of two sets of digests by name, the names that were added, removed or edited."""
+    return sorted({name for name, _ in before.items() ^ after.items()})
 
 
 class _Finder:

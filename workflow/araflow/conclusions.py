@@ -49,8 +49,7 @@ class Judgement:
 
     @property
     def runs(self) -> int:
-        stage = self.plan.stages[self.stage]
-        return len(stage.arms) * len(stage.seeds)
+        return self.plan.stages[self.stage].runs
 
 
 def weakest(verdicts: Iterable[Verdict]) -> Verdict:
@@ -70,7 +69,7 @@ def judge_stage(plan: Plan, stage_name: str, results: Sequence[Result]) -> Judge
     stage, table = plan.stages[stage_name], readable(results)
     gates = {name: judge_gate(gate, stage.seeds, table) for name, gate in plan.gates_of(stage_name).items()}
     validity = [name for name in gates if plan.claim.gates[name].validity]
-    complete = len(results) == len(stage.arms) * len(stage.seeds)
+    complete = len(results) == stage.runs
 
     def conclude(names: list[str]) -> Verdict:
         if not gates.keys() & names:

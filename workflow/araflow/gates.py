@@ -69,15 +69,14 @@ def _tally(tree: Node, seeds: Sequence[int], results: Results) -> Tally:
 
 
 def _apply_rule(gate: Gate, tally: Tally) -> tuple[GateResult, list[str]]:
-    by_count = gate.seeds not in ("mean", "interval")
     needed, out_of = gate.quota or (1, 1)
-    if by_count and (tally.n - tally.false) * out_of < needed * tally.n:
+    if not gate.by_mean and (tally.n - tally.false) * out_of < needed * tally.n:
         return GateResult.FAIL, []
     if tally.invalid:
         return GateResult.INVALID, []
     if tally.pending:
         return GateResult.PENDING, []
-    if by_count:
+    if not gate.by_mean:
         return GateResult.PASS, []
     clause = tally.clauses[0]
     margins, on_the_right_side = list(clause.margins.values()), COMPARE[str(clause.operator)]

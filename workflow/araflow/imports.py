@@ -54,10 +54,13 @@ class Imports:
         if not places or not places[0]:
             return None
         base = Path(places[0]).parent
-        if top in self._own_packages or (base.is_relative_to(self.root) and INSTALLED.isdisjoint(base.parts)):
+        if top in self._own_packages or self._in_project(base):
             return base
         self.libraries.add(top)
         return None
+
+    def _in_project(self, folder: Path) -> bool:
+        return folder.is_relative_to(self.root) and INSTALLED.isdisjoint(folder.parts)
 
     def _strays(self, top: str) -> list[str]:
         """Where a script that extends `sys.path` is likely to find it."""
@@ -73,9 +76,7 @@ class Imports:
             folder /= name
 
     def _add_file(self, base: Path, file: Path) -> None:
-        name = file.relative_to(
-            self.root if base.is_relative_to(self.root) and INSTALLED.isdisjoint(base.parts) else base
-        )
+        name = file.relative_to(self.root if self._in_project(base) else base)
         if name.as_posix() in self.files:
             return
         self.files[name.as_posix()] = file

@@ -1,7 +1,6 @@
 """Faults that only show when the parts of a plan are read together."""
 
 import keyword
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ from araflow import template
 from araflow.errors import InputError
 from araflow.expr.needs import needs
 from araflow.expr.parse import parse
-from araflow.expr.tree import INEQUALITIES, Apply, Metric, Node, OverSeeds, metrics_read, reduces_seeds, walk
+from araflow.expr.tree import INEQUALITIES, Apply, Metric, OverSeeds, metrics_read, reduces_seeds, walk
 from araflow.metrics import PEAK_MEMORY, SECONDS
 from araflow.plan import Gate, Plan, Stage
 from araflow.stats import FEWEST_SEEDS_FOR_INTERVAL
@@ -64,9 +63,8 @@ def _stages(plan: Plan) -> Iterator[Fault]:
         place = ("prereg", "stages", name) if plan.prereg.stages else ("prereg",)
         if not stage.seeds:
             yield Fault(place, "`seeds` is missing")
-        points = math.prod(map(len, stage.tune.grid.values())) if stage.tune else 1
-        if (runs := points * len(stage.arms) * len(stage.seeds)) > RUNS_LIMIT:
-            yield Fault(place, f"{runs:,} runs is over the limit of {RUNS_LIMIT:,} for a stage")
+        if stage.runs > RUNS_LIMIT:
+            yield Fault(place, f"{stage.runs:,} runs is over the limit of {RUNS_LIMIT:,} for a stage")
         if not stage.counts and (shared := sorted(plan.counting_seeds.intersection(stage.seeds))):
             kind = "rehearsal" if stage.rehearsal else "tuning stage"
             yield Fault((*place, "seeds"), f"a {kind} may not use a counting stage's seeds: {listed(shared)}")
@@ -138,20 +136,17 @@ def _rule(gate: Gate, place: Place) -> Iterator[Fault]:
     tree = gate.tree
     if gate.seeds != "every" and reduces_seeds(tree):
         yield Fault((*place, "seeds"), "over_seeds stands in place of `seeds`; give only one of them")
-    if gate.seeds in ("mean", "interval") and not (isinstance(tree, Apply) and tree.operator in INEQUALITIES):
+    if gate.by_mean and not (isinstance(tree, Apply) and tree.operator in INEQUALITIES):
         yield Fault((*place, "seeds"), f"`{gate.seeds}` takes a single inequality, such as a.x - b.x >= 0.05")
     if gate.quota and not 1 <= gate.quota[0] <= gate.quota[1]:
         yield Fault((*place, "seeds"), f"{gate.seeds} must ask for at least one seed, and at most all")
-    yield from _unknown("arm in this check", list(gate.control), _arms(tree), (*place, "control"))
-
-
-def _arms(tree: Node) -> list[str]:
-    return list(dict.fromkeys(metric.arm for metric in metrics_read(tree)))
+    arms = list(dict.fromkeys(metric.arm for metric in metrics_read(tree)))
+    yield from _unknown("arm in this check", list(gate.control), arms, (*place, "control"))
 
 
 def _fit(gate: Gate, name: str, stage: Stage, place: Place) -> Iterator[Fault]:
     has = f"stage '{name}' has {counted(len(stage.seeds), 'seed')}"
-    for arm in (arm for tree in gate.trees for arm in _arms(tree) if arm not in stage.arms):
+    for arm in (metric.arm for metric in gate.reads if metric.arm not in stage.arms):
         yield Fault(place, f"it reads arm '{arm}', which stage '{name}' does not run; give the gate `stages`")
     if not stage.counts:
         return

@@ -1,5 +1,6 @@
 """The claim and prereg files as frozen models. Their docstrings are what editors show."""
 
+import math
 import re
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -16,7 +17,7 @@ from pydantic import (
 )
 
 from araflow.expr.parse import parse
-from araflow.expr.tree import Node, substituted
+from araflow.expr.tree import Metric, Node, metrics_read, substituted
 
 ONLY_STAGE = "main"
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
@@ -88,6 +89,16 @@ class Gate(Model):
     @property
     def trees(self) -> list[Node]:
         return [tree for tree in (self.tree, self.control_tree) if tree]
+
+    @property
+    def reads(self) -> list[Metric]:
+        """The metrics of the check and of its control."""
+        return list(dict.fromkeys(metric for tree in self.trees for metric in metrics_read(tree)))
+
+    @property
+    def by_mean(self) -> bool:
+        """Whether its rule averages over the seeds, as opposed to counting them."""
+        return self.seeds in ("mean", "interval")
 
     @property
     def quota(self) -> tuple[int, int] | None:
@@ -188,6 +199,11 @@ class Stage(Model):
     @property
     def counts(self) -> bool:
         return not self.rehearsal and self.tune is None
+
+    @property
+    def runs(self) -> int:
+        points = math.prod(map(len, self.tune.grid.values())) if self.tune else 1
+        return points * len(self.arms) * len(self.seeds)
 
 
 class Prereg(Model):

@@ -13,7 +13,6 @@ import numpy as np
 from araflow.conclusions import Judgement, readable
 from araflow.dossier import Dossier
 from araflow.errors import InputError
-from araflow.expr.tree import metrics_read
 from araflow.gates import GateResult, judge_gate
 from araflow.measure import Results
 from araflow.plan import Gate
@@ -41,9 +40,7 @@ class Forecast:
 class Simulator:
     def __init__(self, pilot: Judgement, gates: dict[str, Gate]) -> None:
         seeds, table = pilot.plan.stages[pilot.stage].seeds, readable(pilot.results)
-        read = dict.fromkeys(
-            (m.arm, m.name) for gate in gates.values() for tree in gate.trees for m in metrics_read(tree)
-        )
+        read = dict.fromkeys((metric.arm, metric.name) for gate in gates.values() for metric in gate.reads)
         self.columns = {(arm, name): [table[arm, seed][name] for seed in seeds] for arm, name in read}
         self.size = len(seeds)
 
@@ -90,15 +87,14 @@ def forecast(dossier: Dossier, stage: str | None) -> Forecast:
         for name, gate in plan.gates_of(stage).items()
         if all(
             metric.name in table.get((metric.arm, seed), {})
-            for tree in gate.trees
-            for metric in metrics_read(tree)
+            for metric in gate.reads
             for seed in plan.stages[pilot.stage].seeds
         )
     }
     simulator = Simulator(pilot, gates)
     passes = simulator.passes(gates, len(plan.stages[stage].seeds))
     validity = [name for name, gate in plan.gates_of(stage).items() if gate.validity]
-    helped = {name: gate for name, gate in gates.items() if gate.seeds in ("mean", "interval")}
+    helped = {name: gate for name, gate in gates.items() if gate.by_mean}
     groups = {
         f"conclusion {name}": [*names, *validity] for name, names in plan.claim.conclusions.items() if names
     }
@@ -120,9 +116,7 @@ def forecast(dossier: Dossier, stage: str | None) -> Forecast:
         chances={name: chance([name]) for name in plan.gates_of(stage)},
         together={name: chance(names) for name, names in groups.items()},
         seeds_needed=_seeds_needed(simulator, helped),
-        seconds=float(np.mean(times)) * len(plan.stages[stage].arms) * len(plan.stages[stage].seeds)
-        if times
-        else None,
+        seconds=float(np.mean(times)) * plan.stages[stage].runs if times else None,
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from araflow.canonical import differences
+from araflow.code import changed_files
 from araflow.conclusions import Verdict
 from araflow.dossier import Dossier
 from araflow.records import Amendment, Crash, Launch, Registration, RunRecord, Start
@@ -99,8 +100,8 @@ def events(dossier: Dossier) -> list[Json]:
         elif isinstance(record, Launch) and record.digest in imports:
             found.append((record.time, f"Results for stage {record.stage} were imported", []))
         elif isinstance(record, Launch):
-            changed = [name for name, _ in sorted(previous_code.items() ^ record.code_files.items())]
-            details = [f"changed code: {listed(dict.fromkeys(changed))}"] if previous_code and changed else []
+            changed = changed_files(previous_code, record.code_files)
+            details = [f"changed code: {listed(changed)}"] if previous_code and changed else []
             found.append((record.time, f"Stage {record.stage} was launched", details))
             previous_code = record.code_files
         elif isinstance(record, RunRecord) and (isinstance(record, Crash) or record.digest in interrupted):
