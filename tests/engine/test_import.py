@@ -11,6 +11,8 @@ import pytest
 import scipy.stats
 from lab import ID, Lab, claim, prereg
 
+from araflow.store import Store
+
 NLL = {"base": [3.125, 3.25, 3.5], "new": [3.0, 3.0625, 3.3]}
 TABLE = pd.DataFrame(
     [
@@ -183,6 +185,21 @@ def test_verify_finds_stale_reports(supported):
         assert f"{name} is stale" in supported.araflow("verify", expect=1)
     supported.snakemake()
     supported.araflow("verify")
+
+
+def test_verify_reads_each_claim_once(supported, monkeypatch):
+    other = "AFTER-C01"  # it comes before the claim that it depends on
+    supported.write_plan(claim(id=other, depends_on=[ID]), prereg(claim=other, run=None))
+    supported.snakemake(target=None)
+    read, claims = Store.read, []
+
+    def noting(store):
+        claims.extend([] if store.rehearsal else [store.claim])
+        return read(store)
+
+    monkeypatch.setattr(Store, "read", noting)
+    supported.araflow("verify")
+    assert claims == [other, ID]
 
 
 def test_verify_finds_evidence_that_a_commit_removed(refuted):

@@ -24,9 +24,12 @@ class Dossier:
     """Why `plan` is the last recorded one and not today's files."""
 
     @classmethod
-    def open(cls, project: Project, claim_id: str, *, amending: bool = False) -> "Dossier":
+    def open(
+        cls, project: Project, claim_id: str, *, amending: bool = False, ledger: Ledger | None = None
+    ) -> "Dossier":
+        """`ledger` holds the claim's records, if the caller has read them already."""
         plan = load_plan(project.root, claim_id)
-        rounds = Rounds(Store(project, claim_id).ledger())
+        rounds = Rounds(ledger or Store(project, claim_id).ledger())
         if not amending and (edits := rounds.unrecorded_edits(plan)):
             raise InputError(
                 f"The plan of {claim_id} is frozen, since it has counting results, but the files differ:\n"
@@ -38,10 +41,11 @@ class Dossier:
     @classmethod
     def open_for_listing(cls, project: Project, claim_id: str) -> "Dossier":
         """No state of the two files may hide what is on record."""
+        ledger = Store(project, claim_id).ledger()
         try:
-            return cls.open(project, claim_id)
+            return cls.open(project, claim_id, ledger=ledger)
         except InputError:
-            rounds = Rounds(Store(project, claim_id).ledger())
+            rounds = Rounds(ledger)
             if not rounds.placed:
                 raise
         there = claim_id in project.claim_ids()
@@ -54,8 +58,7 @@ class Dossier:
 
     @cached_property
     def rehearsals(self) -> Ledger:
-        store = Store(self.project, self.id, rehearsal=True)
-        return store.ledger()
+        return Store(self.project, self.id, rehearsal=True).ledger()
 
     @cached_property
     def outcome(self) -> Outcome:

@@ -17,6 +17,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from araflow.code import changed_files
 from araflow.data import obtain
 from araflow.dossier import Dossier
 from araflow.errors import BAD_INPUT_STATUS, InputError
@@ -115,7 +116,7 @@ class Session:
         return [marker for tuning in stage.tuning for marker in Request(tuning, 0).markers(self.nonce)]
 
     def resources(self, wildcards: Any) -> Resources:
-        if wildcards.claim not in self._plans:
+        if wildcards.claim not in self._plans:  # a cluster job, which has made no request
             self._plans[wildcards.claim] = load_plan(self.project.root, wildcards.claim)
         return self._plans[wildcards.claim].stages[wildcards.stage].resources
 
@@ -156,9 +157,9 @@ class Session:
         reasons = [
             f"Stopped early: {reason}." for folder in sorted(folders) if (reason := Tickets(folder).stopped())
         ]
-        if changed := {name for name, _ in before.code.digests.items() ^ after.code.digests.items()}:
+        if changed := changed_files(before.code.digests, after.code.digests):
             reasons.append(
-                f"{listed(sorted(changed))} changed meanwhile. A project file that the command names "
+                f"{listed(changed)} changed meanwhile. A project file that the command names "
                 "counts as code: if the script writes it, have it write to {dir} instead."
             )
         lacking = f"{claim}: no result for {counted(len(missing), 'run')} of stage {before.stage}."
@@ -172,6 +173,7 @@ class Session:
         if repeat not in ("true", "false"):
             raise InputError(f"--config: repeat must be true or false, not '{repeat}'")
         dossier = Dossier.open(self.project, claim)
+        self._plans[claim] = dossier.plan
         schedule = Schedule(
             dossier, dossier.stage_named(str(self.config["stage"]) if "stage" in self.config else None)
         )

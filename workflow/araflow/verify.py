@@ -1,7 +1,8 @@
 """Checks the evidence against itself and against git, and the reports against the evidence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from araflow.canonical import plan_digest
 from araflow.dossier import Dossier
@@ -11,20 +12,43 @@ from araflow.ledger import Ledger
 from araflow.project import Project
 from araflow.records import Amendment, Crash, Launch, Record, Registration, Result, RunRecord, Start
 from araflow.report.files import build_index, stale_files
+from araflow.report.findings import Json
+from araflow.report.summary import brief
 from araflow.rounds import Rounds
 from araflow.setups import setups
 from araflow.store import FILE_NAME, Store
 
 
 def findings(project: Project) -> Iterator[str]:
-    for claim in project.recorded_ids():
-        reading = Store(project, claim).read()
-        faults = reading.faults or list(_disorder(Store(project, claim), Ledger(reading.records)))
-        yield from faults or _stale(project, claim)
+    examined = {claim: _examine(project, claim) for claim in project.recorded_ids()}
+    known: dict[str, Json] = {}  # for the index, and for the reports of claims that depend on others
+    for claim, found in examined.items():
+        if isinstance(found, Dossier):
+            with suppress(InputError):  # then its report gives the finding
+                known[claim] = brief(found)
+    for found in examined.values():
+        yield from _stale(found, known) if isinstance(found, Dossier) else found
     yield from _rewritten(project)
     index = project.reports / "README.md"
-    if index.exists() and index.read_text(encoding="utf-8", errors="replace") != build_index(project, {}):
+    if index.exists() and index.read_text(encoding="utf-8", errors="replace") != build_index(project, known):
         yield "reports/README.md is stale; any snakemake command renews it"
+
+
+def _examine(project: Project, claim: str) -> Dossier | list[str]:
+    """The claim's dossier, or else the faults that keep its report from being checked."""
+    store = Store(project, claim)
+    reading = store.read()
+    if reading.faults:
+        return reading.faults
+    ledger = Ledger(reading.records)
+    if disorder := list(_disorder(store, ledger)):
+        return disorder
+    if claim not in project.claim_ids():
+        return []
+    try:
+        return Dossier.open(project, claim, ledger=ledger)
+    except InputError as error:
+        return [str(error)]
 
 
 def _disorder(store: Store, ledger: Ledger) -> Iterator[str]:
@@ -74,12 +98,10 @@ def _problem(ledger: Ledger, record: Record, planned: dict[tuple[str, str], set[
     )
 
 
-def _stale(project: Project, claim: str) -> Iterator[str]:
-    if claim not in project.claim_ids():
-        return
+def _stale(dossier: Dossier, known: Mapping[str, Json]) -> Iterator[str]:
     try:
-        for name in stale_files(Dossier.open(project, claim)):
-            yield f"reports/{name} is stale; renew it with: snakemake --cores 1 reports/{claim}.md"
+        for name in stale_files(dossier, known):
+            yield f"reports/{name} is stale; renew it with: snakemake --cores 1 reports/{dossier.id}.md"
     except InputError as error:
         yield str(error)
 

@@ -10,7 +10,7 @@ from araflow.project import Project, replace_file
 from araflow.report.figures import Figure, figures, is_sealed
 from araflow.report.findings import Json
 from araflow.report.markdown import render, without_local
-from araflow.report.summary import LOCAL, as_json, brief_or_problem, rehearsed, summarise
+from araflow.report.summary import LOCAL, as_json, briefs, rehearsed, summarise
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,8 @@ class Report:
     """Under None those of the verdict; under its name those of a rehearsal, while nothing has counted."""
 
 
-def build_report(dossier: Dossier) -> Report:
-    summary = summarise(dossier)
+def build_report(dossier: Dossier, known: Mapping[str, Json] | None = None) -> Report:
+    summary = summarise(dossier, known)
     drawn: dict[str | None, list[Figure]] = {
         None: figures(dossier.outcome.deciding, summary, f"{dossier.id}/")
     }
@@ -61,26 +61,24 @@ def read_report(project: Project, claim_id: str) -> Json:
         return write_report(project, claim_id)
 
 
-def build_index(project: Project, fresh: Mapping[str, Json]) -> str:
-    """`fresh` holds summaries that need not be computed again."""
+def build_index(project: Project, known: Mapping[str, Json]) -> str:
     ids = project.recorded_ids()
     reported = [claim_id for claim_id in ids if (project.reports / f"{claim_id}.md").exists()]
-    claims = [fresh.get(claim_id) or brief_or_problem(project, claim_id) for claim_id in ids]
-    return render("index", claims=claims, reported=reported)
+    return render("index", claims=list(briefs(project, ids, known).values()), reported=reported)
 
 
-def write_index(project: Project, fresh: Mapping[str, Json]) -> None:
+def write_index(project: Project, known: Mapping[str, Json]) -> None:
     with locked(project.scratch("locks", "index")):
-        replace_file(project.reports / "README.md", build_index(project, fresh))
+        replace_file(project.reports / "README.md", build_index(project, known))
 
 
-def stale_files(dossier: Dossier) -> Iterator[str]:
+def stale_files(dossier: Dossier, known: Mapping[str, Json]) -> Iterator[str]:
     """Of a report that exists, the files whose counting part is not what the evidence gives."""
     folder = dossier.project.reports
     markdown, data = folder / f"{dossier.id}.md", folder / f"{dossier.id}.json"
     if not (markdown.exists() or data.exists()):
         return
-    report = build_report(dossier)
+    report = build_report(dossier, known)
     texts = {
         path: path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
         for path in (markdown, data)

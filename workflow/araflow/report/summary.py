@@ -1,6 +1,7 @@
 """The one value that the JSON, the Markdown, the index and the terminal all present."""
 
 import json
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from araflow.canonical import plan_digest
@@ -13,7 +14,6 @@ from araflow.project import Project
 from araflow.records import Launch
 from araflow.report.findings import Json, cost, findings, gates
 from araflow.report.history import caveats, events, self_reported
-from araflow.setups import setups
 from araflow.tuning import ranked_trials
 
 FORMAT = 1
@@ -48,7 +48,12 @@ def brief(dossier: Dossier) -> Json:
     }
 
 
-def brief_or_problem(project: Project, claim_id: str) -> Json:
+def briefs(project: Project, claim_ids: Iterable[str], known: Mapping[str, Json]) -> dict[str, Json]:
+    """`known` holds briefs or summaries whose evidence need not be read again."""
+    return {claim_id: known.get(claim_id) or _brief_or_problem(project, claim_id) for claim_id in claim_ids}
+
+
+def _brief_or_problem(project: Project, claim_id: str) -> Json:
     try:
         return brief(Dossier.open_for_listing(project, claim_id))
     except InputError:
@@ -60,12 +65,13 @@ def brief_or_problem(project: Project, claim_id: str) -> Json:
         }
 
 
-def summarise(dossier: Dossier) -> Json:
+def summarise(dossier: Dossier, known: Mapping[str, Json] | None = None) -> Json:
+    """`known` may hold the briefs of the claims that this one depends on."""
     outcome, plan = dossier.outcome, dossier.plan
     deciding = outcome.deciding
     others = {"registered": outcome.registered, "current": outcome.current}
     claims = (outcome.registered.plan.claim, plan.claim)
-    dependencies = {other: brief_or_problem(dossier.project, other) for other in plan.claim.depends_on}
+    dependencies = briefs(dossier.project, plan.claim.depends_on, known or {})
     return {
         **brief(dossier),
         "depends_on": {
@@ -79,7 +85,7 @@ def summarise(dossier: Dossier) -> Json:
             for name, other in others.items()
             if _results_of(other) != _results_of(deciding)
         },
-        "stages": stages(dossier),
+        "stages": _stages(dossier),
         "boundary": list(dict.fromkeys(line for claim in claims for line in claim.boundary)),
         "known": list(dict.fromkeys(line for claim in claims for line in claim.known)),
         "history": events(dossier),
@@ -113,7 +119,7 @@ def _registration(dossier: Dossier) -> Json | None:
     }
 
 
-def stages(dossier: Dossier) -> Json:
+def _stages(dossier: Dossier) -> Json:
     found = {}
     for name, stage in dossier.plan.stages.items():
         default = name == dossier.plan.default_stage
@@ -121,7 +127,7 @@ def stages(dossier: Dossier) -> Json:
             "kind": "counting" if stage.counts else "rehearsal" if stage.rehearsal else "tuning",
             "arms": sorted(stage.arms),
             "seeds": stage.seeds,
-            "runs": len(setups(dossier.plan, name)) * len(stage.seeds),
+            "runs": stage.runs,
             "command": f"snakemake --cores 1 reports/{dossier.id}.md"
             + ("" if default else f" --config stage={name}"),
         }
