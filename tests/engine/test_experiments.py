@@ -4,8 +4,11 @@ import hashlib
 import json
 import os
 import signal
+from collections import Counter
 from itertools import pairwise
+from xml.etree import ElementTree
 
+import pytest
 from lab import ID, claim, prereg, wait_until
 from ruamel.yaml import YAML
 
@@ -140,6 +143,39 @@ def test_a_python_experiment(lab):
         assert len(lab.results()) == results
 
 
+PLOTTING = """\
+def experiment(params, run):
+    run.plot("plain", ["a", "b", "c"], [1, 10, 100])
+    for kind in ("line", "points", "bars"):
+        run.plot(kind, ["a", "b", "c"], [1, 10, 100], kind=kind, log_y=True)
+    run.plot("zeros", ["a", "b"], [0, 0], log_y=True)
+    return {"nll": 1}
+"""
+
+
+def y_ticks(svg):
+    """The height of each label on the y axis."""
+    ticks = (
+        g for g in ElementTree.fromstring(svg).iterfind(".//{*}g") if g.get("id", "").startswith("ytick")
+    )
+    return {label.text: float(label.get("y")) for tick in ticks for label in tick.iterfind(".//{*}text")}
+
+
+def test_a_plot_may_ask_for_a_logarithmic_axis(lab):
+    lab.write("study.py", PLOTTING)
+    lab.write_plan(ANY, one_arm({"python": "study:experiment"}))
+    lab.snakemake()
+    (result,) = lab.results()
+    assert [curve.get("log_y") for curve in result["curves"]] == [None, True, True, True, True]
+    for name in ("2-line", "3-points", "4-bars"):
+        at = y_ticks(lab.read(f"reports/{ID}/{name}.svg"))
+        assert at["1"] - at["10"] == pytest.approx(at["10"] - at["100"])
+    at = y_ticks(lab.read(f"reports/{ID}/1-plain.svg"))
+    assert at["0"] - at["20"] == pytest.approx(at["80"] - at["100"])
+    assert "0.00" in y_ticks(lab.read(f"reports/{ID}/5-zeros.svg"))  # nothing would show on a logarithmic one
+    lab.araflow("verify")
+
+
 BATCHED = """\
 import os
 from araflow.run import Batched
@@ -243,6 +279,66 @@ def test_every_arm_gets_the_same_grid_and_passes_its_winner_on(lab):
     lab.araflow("verify")
     lab.snakemake("--config", "stage=main")
     assert len(lab.results()) == 18
+
+
+TWICE_TUNABLE = """\
+def experiment(params, run):
+    miss = abs(params["lr"] - params["best"] / params["size"])
+    return params | {"nll": miss + params["decay"] + params["dropout"]}
+"""
+
+
+def test_a_second_tuning_stage_overrides_the_first_only_for_the_stages_after_it(lab):
+    def tuning(seed, **grid):
+        return {"seeds": [seed], "tune": {"grid": grid, "min": "nll"}}
+
+    large = {"params": {"size": 10}}
+    stages = {
+        "tune": tuning(8, lr=[10, 30], decay=[2, 1]),
+        "pilot": {"seeds": [1]},
+        "tune_large": tuning(9, lr=[1, 3], dropout=[6, 5]) | large,
+        "large": {"seeds": [2]} | large,
+    }
+    lab.write("study.py", TWICE_TUNABLE)
+    lab.write_plan(
+        claim(gates={"ran": {"check": "base.nll + new.nll < 99"}}),
+        prereg(
+            run={"python": "study:experiment"},
+            params={"size": 1, "dropout": 0},
+            arms={"base": {"best": 10}, "new": {"best": 30}},
+            stages=stages,
+        ),
+    )
+    unstarted = lab.copy(lab.root.with_name("unstarted"))
+
+    def runs(lab):
+        return Counter(each["run"]["stage"] for each in lab.results())
+
+    def received(lab):
+        arms = lab.summary["arms"]
+        return {arm: [arms[arm][key]["mean"] for key in ("lr", "decay", "dropout")] for arm in arms}
+
+    lab.snakemake("--config", "stage=pilot")
+    assert runs(lab) == {"tune": 8, "pilot": 2}
+    assert received(lab) == {"base": [10, 1, 0], "new": [30, 1, 0]}
+    assert "| tune_large | tuning, never counts | 1 | 0/8 |" in lab.report
+    assert lab.report.count("## Tuning in stage") == 1
+    assert "searches" not in lab.report
+
+    lab.snakemake("--config", "stage=large")
+    assert runs(lab) == {"tune": 8, "pilot": 2, "tune_large": 8, "large": 2}
+    assert received(lab) == {"base": [1, 1, 5], "new": [3, 1, 5]}
+    assert (lab.summary["stage"], lab.summary["caveats"]) == ("large", [])
+    _, first, second = lab.report.split("## Tuning in stage")
+    assert '| new | `{"decay":1,"lr":30}` | 1 | winner |' in first
+    assert "Stage tune_large searches lr again, and the stages after it take its winners instead." in first
+    assert '| new | `{"dropout":5,"lr":3}` | 6 | winner |' in second
+    assert "searches" not in second
+    lab.araflow("verify")
+
+    unstarted.snakemake("--config", "stage=large", cores=2)
+    assert runs(unstarted) == {"tune": 8, "tune_large": 8, "large": 2}
+    assert received(unstarted) == received(lab)
 
 
 def test_a_misspelt_stage_is_refused(lab):
