@@ -17,7 +17,7 @@ CORPUS = {"corpus": [{"format": "tsv", "data": "words", "source": 1, "target": 2
 TRANSLATION = CORPUS | {"pairs": [128, 8, 16], "pieces": [2, 7], "dim": 16, "batch": 32, "epochs": 2}
 SMALL = {PUMP: CORPUS | {"blocks": 64, "batch": 32, "epochs": 1}, FOLD: TRANSLATION, FRONTIER: TRANSLATION}
 # Many positions and a small dim stand in for the vocabulary that all of a real stage's arms share.
-SMALL[GAP] = TRANSLATION | {"pieces": [2, 63], "dim": 8}
+SMALL[GAP] = TRANSLATION | {"pieces": [2, 127], "dim": 4}
 SMALL |= {SPARSE: TRANSLATION | {"lengths": [4, 32]}, VALUE: TRANSLATION}
 KINDS = {PUMP: PumpSettings, GAP: GapSettings, SPARSE: SparseSettings, VALUE: ValueSettings}
 
