@@ -318,7 +318,7 @@ def test_a_second_tuning_stage_overrides_the_first_only_for_the_stages_after_it(
         arms = lab.summary["arms"]
         return {arm: [arms[arm][key]["mean"] for key in ("lr", "decay", "dropout")] for arm in arms}
 
-    lab.snakemake("--config", "stage=pilot")
+    assert "tune new lr=30 decay=1 seed 8: done" in lab.snakemake("--config", "stage=pilot")
     assert runs(lab) == {"tune": 8, "pilot": 2}
     assert received(lab) == {"base": [10, 1, 0], "new": [30, 1, 0]}
     assert "| tune_large | tuning, never counts | 1 | 0/8 |" in lab.report

@@ -38,7 +38,8 @@ class Attempt:
 
     @property
     def label(self) -> str:
-        return f"{self.orders.claim} {self.run.stage} {self.run.arm} seed {self.run.seed}"
+        point = "".join(f" {name}={self.run.params[name]}" for name in self.orders.searched)
+        return f"{self.orders.claim} {self.run.stage} {self.run.arm}{point} seed {self.run.seed}"
 
     @cached_property
     def home(self) -> Path:

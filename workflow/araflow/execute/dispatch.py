@@ -36,6 +36,7 @@ def dispatch(project: Project, claim_id: str, stage_name: str, repeat: int, tick
         claim=claim_id,
         rehearsal=stage.rehearsal,
         experiment=experiment,
+        searched=list(stage.tune.grid) if stage.tune else [],
         needs={arm: required_metrics(plan, stage_name, arm) for arm in stage.arms},
         data=data,
         inputs=inputs,

@@ -17,6 +17,8 @@ class Orders(Part):
     claim: str
     rehearsal: bool
     experiment: Experiment
+    searched: list[str]
+    """The parameters that tell a tuning stage's runs apart."""
     needs: dict[str, list[Need]]
     data: dict[str, Path]
     inputs: dict[Path, str]
