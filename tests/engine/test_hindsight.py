@@ -182,6 +182,30 @@ def test_free_edits_need_no_amendment_and_rerun_nothing(supported):
     assert "In words" in supported.report
 
 
+@pytest.mark.parametrize(
+    ("changes", "committed", "history"),
+    [
+        (
+            {"gates": {"gain": {"says": "In words", "check": "base.nll - new.nll >= 0.05"}}},
+            True,
+            "nothing that binds",
+        ),
+        ({"known": ["Old", "New"]}, False, 'claim.known: added "New"\n'),
+    ],
+)
+def test_a_plan_stays_committed_only_while_what_binds_is_unchanged(lab, changes, committed, history):
+    lab.write_plan(claim(known=["Old"]))
+    lab.araflow("register", ID)
+    lab.commit()
+    lab.write("world.json", json.dumps({"base": {"exit": 1}, "new": {"exit": 1}}))
+    lab.snakemake(expect=1)
+    lab.write("world.json", "{}")
+    lab.write_plan(claim(known=["Old"]) | changes)
+    lab.snakemake()
+    assert ("committed to git before it was run" in lab.report) == committed
+    assert history in lab.report
+
+
 def test_edits_are_free_until_the_first_counting_result(tmp_path):
     lab = Lab.create(
         tmp_path / "lab",

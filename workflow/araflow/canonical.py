@@ -32,8 +32,17 @@ def differences(old: Plan, new: Plan) -> list[str]:
         elif place not in before:
             lines.append(f"{name}: added as {_shown(after[place])}")
         elif _meaning(place, before[place]) != _meaning(place, after[place]):
-            lines.append(f"{name}: {_shown(before[place])} -> {_shown(after[place])}")
+            lines.append(f"{name}: {_change(place, before[place], after[place])}")
     return lines
+
+
+def _change(place: tuple[str, ...], old: Any, new: Any) -> str:
+    """Of a list of paragraphs, only those that come or go."""
+    if place in (("claim", "known"), ("claim", "boundary")) and type(old) is type(new) is list:
+        changes = [f"removed {_shown(item)}" for item in old if item not in new]
+        if changes := changes + [f"added {_shown(item)}" for item in new if item not in old]:
+            return "; ".join(changes)
+    return f"{_shown(old)} -> {_shown(new)}"
 
 
 def _registered(plan: Plan) -> dict[str, Any]:

@@ -118,7 +118,9 @@ def _plan_event(dossier: Dossier, record: Registration) -> tuple[str, list[str]]
     before = [each for each in dossier.rounds.placed.values() if each.record.digest in placed.earlier]
     details = differences(before[-1].record.plan, record.plan) if before else []
     if not isinstance(record, Amendment):
-        return f"Plan {record.plan_sha256[:12]} was registered", details
+        return f"Plan {record.plan_sha256[:12]} was registered", details or (
+            ["nothing that binds changed"] if before else []
+        )
     opened = f", opening round {placed.round}" if before and placed.round > before[-1].round else ""
     if record.same_code:
         details.append("results were kept across a code change")

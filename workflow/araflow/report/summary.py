@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from araflow.canonical import plan_digest
+from araflow.canonical import frozen_digest, plan_digest
 from araflow.code import find_code
 from araflow.conclusions import Judgement, judge_stage
 from araflow.dossier import Dossier
@@ -14,6 +14,7 @@ from araflow.project import Project
 from araflow.records import Launch
 from araflow.report.findings import Json, cost, findings, gates
 from araflow.report.history import caveats, events, self_reported
+from araflow.rounds import Rounds
 from araflow.tuning import ranked_trials
 
 FORMAT = 1
@@ -115,8 +116,20 @@ def _registration(dossier: Dossier) -> Json | None:
         "time": record.time,
         "commit": record.git.commit if record.git else None,
         "frozen": bool(frozen),
-        "in_git_before_runs": bool(launches) and all(launch.registration_in_git for launch in launches),
+        "in_git_before_runs": bool(launches) and all(_was_in_git(rounds, launch) for launch in launches),
     }
+
+
+def _was_in_git(rounds: Rounds, launch: Launch) -> bool:
+    """Rewording a gate makes a new registration, so an earlier launch of the same binding plan counts too."""
+
+    def binding(each: Launch) -> str:
+        return frozen_digest(rounds.placed[each.registration].record.plan)
+
+    return launch.registration_in_git or any(
+        isinstance(each, Launch) and each.registration_in_git and binding(each) == binding(launch)
+        for each in rounds.ledger.ancestors(launch)
+    )
 
 
 def _stages(dossier: Dossier) -> Json:
