@@ -57,6 +57,11 @@ def argmax(scores: Tensor) -> Tensor:
     return torch.as_tensor(scores.numpy().argmax(-1)) if scores.is_cpu else scores.argmax(-1)
 
 
+def softmax_(logits: Tensor) -> Tensor:
+    """The softmax over the last axis. On a CPU it overwrites the logits, which are still in the cache."""
+    return torch.softmax(logits, -1, out=logits) if logits.is_cpu else logits.softmax(-1)
+
+
 def tanh(x: Tensor) -> Tensor:
     """For fp32 on a CPU this uses NumPy, which on AMD cores is several times as fast as PyTorch."""
     return torch.as_tensor(np.tanh(x.numpy())) if x.is_cpu and x.dtype == torch.float32 else x.tanh()

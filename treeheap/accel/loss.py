@@ -1,18 +1,33 @@
 """The output layer and its cross-entropy as one operation. Together they are most of a training step."""
 
+import math
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from treeheap.accel.cpu_kernels import linear
+from treeheap.accel.cpu_kernels import linear, softmax_
 from treeheap.accel.hardware import in_working_precision
+
+ALIGNMENT = 64
+
+
+def aligned(weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    """Add classes that have no probability, until their number is a multiple of `ALIGNMENT`.
+
+    With 16,001 classes, cuBLAS falls back on old and slow kernels for all three of the layer's products.
+    """
+    missing = -len(weight) % ALIGNMENT
+    return F.pad(weight, (0, 0, 0, missing)), F.pad(bias, (0, missing), value=-math.inf)
 
 
 def linear_cross_entropy(features: Tensor, layer: nn.Linear, expected: Tensor, ignore: int) -> Tensor:
     """Equals `F.cross_entropy(layer(features), expected, ignore_index=ignore)`. `ignore` must be a class."""
     counted = (expected != ignore).to(layer.weight.dtype)
     features, weight, bias = map(in_working_precision, (features, layer.weight, layer.bias))
+    if not features.is_cpu:  # a CPU would only pay for the copy
+        weight, bias = aligned(weight, bias)
     with torch.autocast(features.device.type, enabled=False):
         return _LinearCrossEntropy.apply(features, weight, bias, expected, counted / counted.sum())
 
@@ -28,7 +43,7 @@ class _LinearCrossEntropy(torch.autograd.Function):
     def forward(
         ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, expected: Tensor, shares: Tensor
     ) -> Tensor:
-        errors = linear(features, weight, bias).softmax(-1)
+        errors = softmax_(linear(features, weight, bias))
         right_answers = torch.arange(len(expected), device=expected.device), expected
         hit = errors[right_answers]
         errors[right_answers] = hit - 1  # scatter_ would copy all of a bf16 array to fp32 and back
