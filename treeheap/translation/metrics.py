@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from sacrebleu.metrics import BLEU, CHRF
 
@@ -45,14 +46,22 @@ def sacrebleu_scores(
     Both sides are first normalised to NFKC, as SentencePiece normalises all text. A model therefore cannot
     write a full-width comma, for example, and would otherwise lose a match at each one in the reference.
     """
-    outputs, references = (
-        [unicodedata.normalize("NFKC", text) for text in side] for side in (outputs, references)
-    )
     scores: dict[str, float | str] = {}
-    for name, metric in ("bleu", BLEU(tokenize=tokeniser)), ("chrf", CHRF()):
-        scores[name] = metric.corpus_score(outputs, [references]).score
+    for name, metric in _metrics_for(tuple(references), tokeniser).items():
+        scores[name] = metric.corpus_score(_normalised(outputs), None).score
         scores[f"{name}_signature"] = str(metric.get_signature())
     return scores
+
+
+@lru_cache(maxsize=1)
+def _metrics_for(references: tuple[str, ...], tokeniser: str) -> dict[str, BLEU | CHRF]:
+    """The runs of a job have the same references, so their n-grams are counted once."""
+    sides = [_normalised(references)]
+    return {"bleu": BLEU(tokenize=tokeniser, references=sides), "chrf": CHRF(references=sides)}
+
+
+def _normalised(texts: Sequence[str]) -> list[str]:
+    return [unicodedata.normalize("NFKC", text) for text in texts]
 
 
 def _ngrams(ids: Sequence[int], n: int) -> Counter[tuple[int, ...]]:
