@@ -7,11 +7,10 @@ from functools import partial
 
 import click
 import torch
-from tabulate import tabulate
 
 from benchmarks import frontier, workloads
 from benchmarks.device import device_option
-from benchmarks.workloads import TRAINING_ROWS, Size
+from benchmarks.workloads import TIED_ROWS, TRAINING_ROWS, Size
 from treeheap.accel import hardware
 
 Row = tuple[str, partial[workloads.Contest], tuple[int, int]]  # its name, its work, (warm-up, repeats)
@@ -34,6 +33,9 @@ def rows(size: Size, device: torch.device, bf16: bool, quick: bool, seeds: int |
     )
     yield "greedy_decoding", partial(workloads.greedy_decoding, size, device, 4 * sentences), passes
     if not quick:
+        for row, tied in TIED_ROWS.items():
+            group = seeds or workloads.usual_group(tied, size, device)
+            yield row, partial(workloads.tied_training, tied, size, device, bf16, group), steps
         training = partial(workloads.training, make_twins=frontier.twins)
         yield "train_frontier", partial(training, "learned_frontier", size, device, bf16), (2, 3)
         yield "score_frontier", partial(frontier.scoring_nll, "learned_frontier", size, device, 256), passes
@@ -42,10 +44,10 @@ def rows(size: Size, device: torch.device, bf16: bool, quick: bool, seeds: int |
 @click.command()
 @device_option
 @click.option("--json", "as_json", is_flag=True, help="Print an object from row name to ratio.")
-@click.option("--quick", is_flag=True, help="Fewer repeats and sentences, and no frontier: under a minute.")
+@click.option("--quick", is_flag=True, help="Fewer repeats, sentences and rows: under a minute.")
 @click.option("--only", default="*", metavar="PATTERN", help="The rows to time, such as 'train_*'.")
 @click.option("--fp32", is_flag=True, help="Train without bf16, as on hardware that lacks it.")
-@click.option("--seeds", type=click.IntRange(1), help="To train as one model.  [default: as the experiment]")
+@click.option("--seeds", type=click.IntRange(1), help="To train at once.  [default: as the experiment]")
 @click.option("--dim", type=click.IntRange(1), default=Size.dim, show_default=True)
 @click.option("--batch", type=click.IntRange(1), default=Size.batch, show_default=True)
 @click.option(
@@ -57,15 +59,16 @@ def main(
     """Time the library against the plain loop, on one core or one GPU. Training is per seed and step."""
     size, bf16 = Size(**shape), not fp32 and hardware.has_bf16(device)
     known = list(rows(size, device, bf16, quick, seeds))
-    times = {name: work().times(device, *rounds) for name, work, rounds in known if fnmatch(name, only)}
-    if not times:
+    if not (chosen := [row for row in known if fnmatch(row[0], only)]):
         raise click.BadParameter(f"the rows are {', '.join(row[0] for row in known)}", param_hint="--only")
+    times = ((name, *work().times(device, *rounds)) for name, work, rounds in chosen)
     if as_json:
-        click.echo(json.dumps({name: round(plain / tuned, 2) for name, (plain, tuned) in times.items()}))
+        click.echo(json.dumps({name: round(plain / tuned, 2) for name, plain, tuned in times}))
         return
     click.echo(f"{device}, torch {torch.__version__}, training in {'bf16' if bf16 else 'fp32'}, {size}\n")
-    table = [(name, 1000 * plain, 1000 * tuned, plain / tuned) for name, (plain, tuned) in times.items()]
-    click.echo(tabulate(table, ["row", "plain, ms", "library, ms", "ratio"], "github", floatfmt=",.1f"))
+    click.echo(f"{'row':24}{'plain, ms':>12}{'library, ms':>14}{'ratio':>8}")
+    for name, plain, tuned in times:  # each is printed as soon as it has been measured
+        click.echo(f"{name:24}{1000 * plain:12,.1f}{1000 * tuned:14,.2f}{plain / tuned:8.1f}")
     if device.type == "cuda":
         click.echo(f"\nPeak memory: {torch.cuda.max_memory_reserved() / 1e9:.1f} GB")
 

@@ -2,30 +2,33 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import chain, count, cycle
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 
 from benchmarks import plain
-from treeheap.accel import seed_group
-from treeheap.accel.cuda_graph import step_for
+from treeheap.accel import compiling, seed_group
 from treeheap.accel.swap import for_inference
 from treeheap.lifting import leaves_for
 from treeheap.text.batches import Batch, Pairs, Vocabulary
 from treeheap.training.cost import race
-from treeheap.training.step import Recipe
+from treeheap.training.step import Recipe, Step
 from treeheap.translation import scoring
 from treeheap.translation.interventions import tree_variants
-from treeheap.translation.models import ModelName, build_model
+from treeheap.translation.models import MODEL_NAMES, ModelName, build_model
+from treeheap.translation.registry import GapSpec
 from treeheap.translation.scoring import Variant
 from treeheap.translation.translator import Translator
 
 ROOT = Path(__file__).parents[1]
 CLAIM = "S2-LIFT-WMT-C01"
 SEEDS_PER_ARM = 8
+STEPS_OF_FULL = 4_220  # for each seed of the stage `full`; the library compiles as it would there
+BATCHES = 16
 TRAINING_ROWS: dict[str, ModelName] = {"train_recursive": "lifting_recursive", "train_flat": "flat_seq"}
+TIED_ROWS = {"train_tied_tree": "tree", "train_tied_transformer": "transformer"}
 
 
 @dataclass(frozen=True)
@@ -48,21 +51,21 @@ class Contest(NamedTuple):
 
     plain: Callable[[], object]
     tuned: Callable[[], object]
-    seeds: int = 1
-    """How many seeds the library trains in one call. The plain loop always trains one."""
+    times_as_much: int = 1
+    """How many times the plain side's work the library does in one call."""
 
     def times(self, device: torch.device, warm_up: int, repeats: int) -> tuple[float, float]:
         """The seconds that each side takes for equal work."""
         slow, fast = race([self.plain, self.tuned], device, warm_up, repeats)
-        return slow, fast / self.seeds
+        return slow, fast / self.times_as_much
 
 
-def random_pairs(size: Size, count: int, seed: int = 0) -> Pairs:
+def random_pairs(size: Size, number: int, seed: int = 0) -> Pairs:
     """Random pieces in sentences of uniformly random length."""
     generator = torch.Generator().manual_seed(seed)
-    lengths = torch.randint(size.shortest, size.longest + 1, (2 * count,), generator=generator).tolist()
+    lengths = torch.randint(size.shortest, size.longest + 1, (2 * number,), generator=generator).tolist()
     sentences = [torch.randint(3, size.pieces, (length,), generator=generator).tolist() for length in lengths]
-    return Pairs.of(sentences[:count], sentences[count:], Vocabulary(size.pieces), size.longest + 1)
+    return Pairs.of(sentences[:number], sentences[number:], Vocabulary(size.pieces), size.longest + 1)
 
 
 def twins(
@@ -76,11 +79,21 @@ def twins(
     return reference.to(device), model.to(device)
 
 
-def usual_group(name: ModelName, size: Size, device: torch.device) -> int:
+def lifting_model(name: ModelName, size: Size) -> Translator:
+    return build_model(name, Vocabulary(size.pieces), size.dim, size.leaves)
+
+
+def tied_model(name: str, size: Size) -> Translator:
+    """A model of the follow-up studies, which has dropout."""
+    spec = {"model": name, "dim": size.dim, "pieces": (size.shortest, size.longest), "dropout": 0.15}
+    return GapSpec.model_validate(spec).build(Vocabulary(size.pieces))
+
+
+def usual_group(name: str, size: Size, device: torch.device) -> int:
     """How many of an arm's seeds the experiment would train at once on this device."""
-    return seed_group.group_size(
-        SEEDS_PER_ARM, device, lambda: twins(name, size, device=device)[1], random_pairs(size, 1), size.batch
-    )
+    model = lifting_model(name, size) if name in MODEL_NAMES else tied_model(name, size)
+    batch = random_pairs(size, 1).example_batch(size.batch)
+    return seed_group.group_size(SEEDS_PER_ARM, device, lambda: model.to(device), batch)
 
 
 def training(
@@ -97,24 +110,57 @@ def training(
     The library trains `seeds` models at once. `wrap` is called on the plain loop's model first, and may
     change it.
     """
-    references, models = zip(*(make_twins(name, size, seed, device) for seed in range(seeds)), strict=True)
-    wrap(reference := references[0])
-    optimiser = plain.plain_optimiser(reference)
-    step = seed_group.as_one_model([step_for(model, Recipe(bf16=bf16)) for model in models])
-    pairs, fixed = random_pairs(size, 16 * size.batch), seeds > 1 or device.type == "cuda"
-    plain_rows, tuned_rows = (cycle(torch.arange(len(pairs)).split(size.batch)) for _ in range(2))
+    wrap(reference := make_twins(name, size, 0, device)[0])
+    optimiser, pairs = plain.plain_optimiser(reference), random_pairs(size, BATCHES * size.batch)
+    all_rows = cycle(torch.arange(len(pairs)).split(size.batch))
 
     def plain_step() -> float:
-        rows = next(plain_rows)
+        rows = next(all_rows)
         return plain.plain_train_step(
             reference, optimiser, pairs.source[rows].to(device), pairs.target[rows].to(device)
         )
 
-    def tuned_step() -> torch.Tensor:
-        each = islice(tuned_rows, seeds)
-        return step([pairs.fixed_batch(rows, size.batch) if fixed else pairs.batch(rows) for rows in each])
+    return _against_a_group(
+        plain_step, lambda: make_twins(name, size, 0, device)[1], size, device, bf16, seeds
+    )
 
-    return Contest(plain_step, tuned_step, seeds)
+
+def tied_training(name: str, size: Size, device: torch.device, bf16: bool, seeds: int = 1) -> Contest:
+    """These models have no plain loop, so the plain side is the model in fp32, with nothing from `accel`."""
+    step, pairs = Step(tied_model(name, size).to(device), Recipe()), random_pairs(size, BATCHES * size.batch)
+    all_rows = cycle(torch.arange(len(pairs)).split(size.batch))
+
+    def plain_step() -> torch.Tensor:
+        return step(pairs.batch(next(all_rows)))
+
+    return _against_a_group(plain_step, lambda: tied_model(name, size).to(device), size, device, bf16, seeds)
+
+
+def _against_a_group(
+    plain_step: Callable[[], object],
+    build: Callable[[], Translator],
+    size: Size,
+    device: torch.device,
+    bf16: bool,
+    seeds: int,
+) -> Contest:
+    pairs = random_pairs(size, BATCHES * size.batch)
+    _, steps = seed_group.start_group(range(seeds), build, Recipe(bf16=bf16))
+    if compiling.pays(device, seeds * STEPS_OF_FULL):
+        compiling.compile_steps(steps, pairs.example_batch(size.batch))
+    order = torch.Generator().manual_seed(0)
+    streams = [
+        chain.from_iterable(pairs.shuffled(size.batch, order, device=device) for _ in count()) for _ in steps
+    ]
+    # A GPU gets an epoch's batches at once, so a call must be a whole epoch to include making them.
+    per_call = BATCHES if device.type == "cuda" else 1
+
+    def tuned_steps() -> None:
+        for _ in range(per_call):
+            for step, batches in zip(steps, streams, strict=True):
+                step.launch(next(batches))
+
+    return Contest(plain_step, tuned_steps, seeds * per_call)
 
 
 def scoring_with_interventions(size: Size, device: torch.device, sentences: int) -> Contest:

@@ -1,6 +1,7 @@
 """That the benchmarks run, and do equal work on both sides. No test depends on a time."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -23,6 +24,13 @@ def keep_the_thread_count():
 def test_a_group_of_seeds_gets_a_row_of_its_own_beside_the_single_seed():
     result = CliRunner().invoke(main, [*TINY, "--only=train_flat*", "--seeds=2"], catch_exceptions=False)
     assert list(json.loads(result.stdout)) == ["train_flat", "train_flat_alone"]
+
+
+def test_a_row_is_printed_before_the_next_is_measured(monkeypatch):
+    monkeypatch.setattr(workloads, "greedy_decoding", Mock(side_effect=KeyboardInterrupt))
+    result = CliRunner().invoke(main, ["--quick", *TINY[2:], "--only=[tg]r*i*"])
+    assert result.exit_code == 1
+    assert "train_recursive" in result.stdout
 
 
 def test_an_unknown_row_is_answered_with_the_known_ones():

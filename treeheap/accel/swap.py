@@ -38,9 +38,9 @@ FOR_INFERENCE: Replacements = {
 }
 
 
-def for_training(model: Model) -> Model:
+def for_training(model: Model, replacements: Replacements = FOR_TRAINING) -> Model:
     """A copy with faster forward and backward passes. Training the copy trains `model`."""
-    return _swapped(model, FOR_TRAINING, {id(parameter): parameter for parameter in model.parameters()})
+    return _swapped(model, replacements, {id(parameter): parameter for parameter in model.parameters()})
 
 
 def for_inference(model: Model) -> Model:

@@ -9,7 +9,7 @@ from torch import Tensor
 from araflow.run import Run
 from treeheap.experiments.shared import merging
 from treeheap.experiments.shared.merging import Learned, MergingSettings, merged_pairs
-from treeheap.experiments.shared.translation import Trained, intervene
+from treeheap.experiments.shared.translation import Trained, intervene, seeds_experiment
 from treeheap.frontier import Route
 from treeheap.read import Memory
 from treeheap.text.batches import Batch
@@ -17,11 +17,11 @@ from treeheap.translation.encoders.merging import LearnedTreeEncoder
 from treeheap.translation.scoring import Variant
 
 
-def experiment(params: dict[str, Any], run: Run) -> dict[str, Any]:
-    settings = MergingSettings.model_validate(params)
-    trained, learned = merging.train_merging_model(settings, run)
+def _audit(trained: Trained, settings: MergingSettings, run: Run) -> dict[str, Any]:
+    merging.plot_worth_of_source(trained, run)
+    learned = merging.learned_route(trained, settings, run)
     if not (learned and isinstance(learned.encoder, LearnedTreeEncoder)):
-        return trained.metrics
+        return {}
 
     def variants(batch: Batch) -> Iterator[Variant]:
         leaves, merged = learned.encoder.merge(batch.source)
@@ -36,13 +36,15 @@ def experiment(params: dict[str, Any], run: Run) -> dict[str, Any]:
     source = trained.test.source.to(trained.model.device)
     permuted = _permuted(source, trained.corpus.vocabulary.pad, run.seed)
     return {
-        **trained.metrics,
         **interventions,
         "inner_attention": inner,
         "miscovered_tokens": merging.miscovered_tokens(learned.encoder, source),
         "routes": _variety(learned, source, permuted, None),
         "untrained_routes": _variety(learned, source, permuted, learned.untrained),
     }
+
+
+experiment = seeds_experiment(MergingSettings, _audit)
 
 
 def _inner_attention(trained: Trained) -> float:

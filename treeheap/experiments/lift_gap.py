@@ -4,7 +4,7 @@ from typing import Any
 
 from araflow.run import Run
 from treeheap.experiments.shared.settings import TranslationSettings
-from treeheap.experiments.shared.translation import intervene, train_and_score
+from treeheap.experiments.shared.translation import Trained, intervene, seeds_experiment
 from treeheap.experiments.shared.tree_audit import audit_tree
 from treeheap.scored_read import ScoredRead
 from treeheap.translation.interventions import forced_to_leaves
@@ -16,9 +16,12 @@ class GapSettings(GapSpec, TranslationSettings):
     pass
 
 
-def experiment(params: dict[str, Any], run: Run) -> dict[str, Any]:
-    trained = train_and_score(GapSettings.model_validate(params), run)
+def audit_read(trained: Trained, settings: TranslationSettings, run: Run) -> dict[str, Any]:
+    """For a tree, where READ stops, and what it costs to force it to the leaves."""
     if not isinstance(read := trained.fast_model.reader, ScoredRead):
-        return trained.metrics
+        return {}
     forced = Variant("force_leaf", reader=forced_to_leaves(read))
-    return trained.metrics | audit_tree(trained, run) | intervene(trained, lambda batch: [forced])
+    return audit_tree(trained, run) | intervene(trained, lambda batch: [forced])
+
+
+experiment = seeds_experiment(GapSettings, audit_read)

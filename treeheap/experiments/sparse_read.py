@@ -10,7 +10,7 @@ from araflow.run import Run
 from treeheap.accel.swap import for_inference
 from treeheap.experiments.shared.read_cost import read_costs
 from treeheap.experiments.shared.settings import TranslationSettings
-from treeheap.experiments.shared.translation import intervene, train_and_score
+from treeheap.experiments.shared.translation import Trained, intervene, seeds_experiment
 from treeheap.experiments.shared.tree_audit import audit_tree
 from treeheap.lifting import leaves_for
 from treeheap.read import Reading
@@ -42,17 +42,18 @@ class SparseSettings(SparseSpec, TranslationSettings):
         return lengths
 
 
-def experiment(params: dict[str, Any], run: Run) -> dict[str, Any]:
-    settings = SparseSettings.model_validate(params)
-    trained = train_and_score(settings, run)
+def _audit(trained: Trained, settings: SparseSettings, run: Run) -> dict[str, Any]:
     sparse = on_demand(trained.model)
     reader = cast(OnDemandRead, sparse.reader)
-    found = trained.metrics | audit_tree(trained, run)
+    found = audit_tree(trained, run)
     found["on_demand"] = _score_on_demand(sparse, trained.test)
     if settings.trained_with_budget:
         return found | _costs(reader, settings, run)
     pruned = Variant("pruned", reader=for_inference(reader.read.with_budget(settings.budget)))
     return found | intervene(trained, lambda batch: [pruned])
+
+
+experiment = seeds_experiment(SparseSettings, _audit)
 
 
 class _VisitCounter(OnDemandRead):

@@ -1,4 +1,4 @@
-"""A GRU built from `nn.Linear` layers. Unlike `nn.GRU`, it runs under `torch.vmap`."""
+"""A GRU built from `nn.Linear` layers. Unlike `nn.GRU`, it keeps its state in fp32 under autocast."""
 
 import torch
 from torch import Tensor, nn

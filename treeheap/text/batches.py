@@ -9,10 +9,15 @@ from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
 
 # Finished sentences leave a batch this many at a time, because oneDNN builds a kernel for each new shape.
 ROW_GROUP = 4
 BATCHES_SORTED_TOGETHER = 16
+BATCHES_SENT_TOGETHER = 256
+NO_ROW = -1
+CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
@@ -55,12 +60,6 @@ class Batch(NamedTuple):
 
     def to(self, device: torch.device) -> "Batch":
         return Batch._make([*(tensor.to(device) for tensor in self[:-1]), self.rows_per_step])
-
-    @staticmethod
-    def stack(batches: Sequence["Batch"]) -> "Batch":
-        """Stack one fixed batch for each of several models, along a new first axis."""
-        *tensors, rows_per_step = zip(*batches, strict=True)
-        return Batch._make([*map(torch.stack, tensors), rows_per_step[0]])
 
 
 @dataclass(frozen=True)
@@ -114,26 +113,38 @@ class Pairs:
 
         It is filled up with padding, and gives the same loss as `batch(rows)`.
         """
-        filled = torch.cat([rows, rows[:1].expand(size - len(rows))])
-        target = self.target[filled]
-        target[len(rows) :] = self.vocabulary.pad
-        return Batch(
-            filled,
-            self.source[filled],
-            self._previous(target).T.flatten(),
-            torch.arange(target.numel()),
-            _places(target).flatten(),
-            target.T.flatten(),
-            (size,) * target.shape[1],
-        )
+        return next(self.fixed_batches([rows], size, self.source.device))
+
+    def example_batch(self, size: int) -> Batch:
+        """Any one fixed batch, for when only its shapes matter."""
+        return self.fixed_batch(torch.arange(1), size)
+
+    def fixed_batches(self, groups: Sequence[Tensor], size: int, device: torch.device) -> Iterator[Batch]:
+        """A fixed batch for each group of rows.
+
+        Many are made and sent to the device at once, so that a training step need not wait for its batch.
+        """
+        grid = self.target.new_empty(size, self.target.shape[1])
+        scored, places = torch.arange(grid.numel(), device=device), _places(grid).flatten().to(device)
+        for start in range(0, len(groups), BATCHES_SENT_TOGETHER):
+            rows = pad_sequence(list(groups[start : start + BATCHES_SENT_TOGETHER]), True, NO_ROW)
+            rows = F.pad(rows, (0, size - rows.shape[1]), value=NO_ROW)  # (batches, size)
+            filled = rows.where(rows != NO_ROW, rows[:, :1])
+            target = self.target[filled].masked_fill((rows == NO_ROW)[..., None], self.vocabulary.pad)
+            parts = filled, self.source[filled], self._previous(target).mT.flatten(1), target.mT.flatten(1)
+            for own, source, previous, expected in zip(*(part.to(device) for part in parts), strict=True):
+                yield Batch(own, source, previous, scored, places, expected, (size,) * grid.shape[1])
 
     def in_order(self, size: int) -> Iterator[Batch]:
         return map(self.batch, torch.arange(len(self)).split(size))
 
     def shuffled(
-        self, size: int, generator: torch.Generator, *, fixed: bool = False, by_length: bool = False
+        self, size: int, generator: torch.Generator, *, device: torch.device = CPU, by_length: bool = False
     ) -> Iterator[Batch]:
-        """The batches of one epoch. `by_length` groups sentences of similar length, to reduce padding."""
+        """The batches of one epoch, to train on `device`. A GPU gets fixed batches.
+
+        `by_length` groups sentences of similar length, to reduce padding.
+        """
         order = torch.randperm(len(self), generator=generator)
         groups = order.split(size)
         if by_length:
@@ -141,8 +152,7 @@ class Pairs:
             pools = order.split(BATCHES_SORTED_TOGETHER * size)
             alike = torch.cat([pool[lengths[pool].argsort(stable=True)] for pool in pools]).split(size)
             groups = tuple(alike[place] for place in torch.randperm(len(alike), generator=generator).tolist())
-        for rows in groups:
-            yield self.fixed_batch(rows, size) if fixed else self.batch(rows)
+        return map(self.batch, groups) if device == CPU else self.fixed_batches(groups, size, device)
 
     def donors(self, seed: int) -> Tensor:
         """For each sentence, the source of another one.
@@ -155,7 +165,7 @@ class Pairs:
         return self.source[cycle.roll(1)[cycle.argsort()]]
 
     def _previous(self, target: Tensor) -> Tensor:
-        return torch.cat([torch.full_like(target[:, :1], self.vocabulary.bos), target[:, :-1]], dim=1)
+        return torch.cat([torch.full_like(target[..., :1], self.vocabulary.bos), target[..., :-1]], dim=-1)
 
 
 def _places(target: Tensor) -> Tensor:

@@ -24,6 +24,9 @@ class Example(NamedTuple):
     source_ids: list[int]
     target_ids: list[int]
 
+    def reversed(self) -> "Example":
+        return Example(self.target, self.source, self.target_ids, self.source_ids)
+
 
 def split_into_pools(pairs: Iterable[TextPair]) -> dict[str, list[TextPair]]:
     """Assign each pair to a pool by the hash of its source, and sort each pool by that hash.

@@ -7,12 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
 
 from treeheap.training.step import Step
-
-JointStep = Callable[[Sequence[Any]], Tensor]
-"""One training step of several models. It takes a batch for each model, and returns a loss for each."""
 
 
 class Epoch(NamedTuple):
@@ -41,14 +37,8 @@ class Trainee:
             self.best, self.best_weights = epoch, copy.deepcopy(self.step.model.state_dict())
 
 
-def in_turn(steps: Sequence[Step]) -> JointStep:
-    """The joint step that runs each model's own step, one after the other."""
-    return lambda batches: torch.stack([step(batch) for step, batch in zip(steps, batches, strict=True)])
-
-
 def train_together(
     trainees: Sequence[Trainee],
-    join: Callable[[Sequence[Step]], JointStep] = in_turn,
     *,
     epochs: int,
     patience: int,
@@ -57,25 +47,23 @@ def train_together(
     """Train each model until `patience` epochs in a row have not lowered its validation loss.
 
     Each model is left with the weights of its best epoch. If its first validation loss is NaN, that epoch
-    stays its best. `join` makes a joint step for the models that are still training, and is called again
-    whenever one of them stops.
+    stays its best. The models' steps are launched in turn, so a GPU can run them at the same time.
     """
     if min(epochs, patience) < 1:
         raise ValueError(f"epochs and patience must be at least 1, not {epochs} and {patience}")
-    steps, joined = 0, 0
+    steps = 0
     for number in range(1, epochs + 1):
         if not (active := [each for each in trainees if number - each.best.number <= patience]):
             break
-        if len(active) != joined:
-            step, joined = join([each.step for each in active]), len(active)
         for each in active:
             each.step.model.train()
         losses = []
         for batches in zip(*(each.batches() for each in active), strict=True):
-            losses.append(step(batches))
+            losses.append([each.step.launch(batch) for each, batch in zip(active, batches, strict=True)])
             after_step(steps := steps + 1)
-        for each, loss in zip(active, torch.stack(losses, dim=1).mean(1).tolist(), strict=True):
-            each.end_epoch(number, loss)
+        for each, own_losses in zip(active, zip(*losses, strict=True), strict=True):
+            each.step.wait()
+            each.end_epoch(number, torch.stack(own_losses).mean().item())
     for each in trainees:
         each.step.model.load_state_dict(each.best_weights)
 

@@ -4,7 +4,6 @@ A step never reads a value back from the device, so on a GPU it does not wait fo
 """
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from treeheap.descent import Adam
+from treeheap.training.randomness import drawing_from
 
 WARM_UP_SHARE = 0.05
 
@@ -39,49 +39,48 @@ class Recipe:
         return self.lr * warmed * (1 + (math.pi * (taken / self.cosine_steps).clamp(max=1)).cos()) / 2
 
 
-class Updater(ABC):
-    """Something that learns from one batch each time it is called. A batch is any named tuple."""
+class Step:
+    """Trains a model whose `forward` takes a batch and returns the loss. A batch is any named tuple.
 
-    device: torch.device
+    Dropout draws from `generator`, or from PyTorch's global one if that is None.
+    """
 
-    @abstractmethod
-    def update(self, batch: Any) -> Tensor:
-        """Learn from a batch that is already on the device. Returns the loss before the update."""
-
-    @abstractmethod
-    def state(self) -> list[Tensor]:
-        """Every tensor that `update` changes."""
-
-    def __call__(self, batch: Any) -> Tensor:
-        return self.update(self.on_device(batch))
-
-    def on_device(self, batch: Any) -> Any:
-        return batch._make(x.to(self.device, copy=True) if isinstance(x, Tensor) else x for x in batch)
-
-
-class Step(Updater):
-    """Trains a model whose `forward` takes a batch and returns the loss."""
-
-    def __init__(self, model: nn.Module, recipe: Recipe) -> None:
+    def __init__(self, model: nn.Module, recipe: Recipe, generator: torch.Generator | None = None) -> None:
         self.model = model
         self.recipe = recipe
+        self.generator = generator
         self.parameters: list[Tensor] = [each for each in model.parameters() if each.requires_grad]
         self.device = self.parameters[0].device
         self.optimiser = Adam(self.parameters, recipe.lr, recipe.weight_decay, recipe.decay_vectors)
         self.finite = torch.ones((), dtype=torch.bool, device=self.device)
         """Whether every gradient so far was finite."""
 
-    def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.bf16)
+    def __call__(self, batch: Any) -> Tensor:
+        """Learn from one batch. Returns the loss before the update."""
+        loss = self.launch(batch)
+        self.wait()
+        return loss
+
+    def launch(self, batch: Any) -> Tensor:
+        """Start to learn from one batch. Call `wait` before you use the loss or the weights."""
+        with drawing_from(self.generator):
+            return self.update(self.on_device(batch))
+
+    def wait(self) -> None:
+        """Make later work on the device wait for the launched steps. Here it does so anyway."""
+
+    def on_device(self, batch: Any) -> Any:
+        return batch._make(x.to(self.device, copy=True) if isinstance(x, Tensor) else x for x in batch)
 
     def update(self, batch: Any) -> Tensor:
-        with self.autocast():
+        """Learn from a batch that is already on the device."""
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.bf16):
             loss = self.model(batch)
-        self.descend(torch.autograd.grad(loss, self.parameters, allow_unused=True))
+        self._descend(torch.autograd.grad(loss, self.parameters, allow_unused=True))
         return loss.detach()
 
     @torch.no_grad()
-    def descend(self, gradients: Sequence[Tensor | None]) -> None:
+    def _descend(self, gradients: Sequence[Tensor | None]) -> None:
         """Clip and apply the gradients: one for each parameter, or None where the loss does not use it."""
         gradients = [None if gradient is None else gradient.contiguous() for gradient in gradients]
         used = {index: gradient for index, gradient in enumerate(gradients) if gradient is not None}
@@ -92,4 +91,5 @@ class Step(Updater):
         self.optimiser.apply(gradients, self.recipe.rate(taken), divisor)
 
     def state(self) -> list[Tensor]:
+        """Every tensor that `update` changes."""
         return [*self.optimiser.state(), *self.model.buffers(), self.finite]

@@ -31,22 +31,23 @@ class FeedingDecoder(Decoder):
         for token_gates in self._gates(batch.previous[:, None]).split(batch.rows_per_step):
             if (rows := len(token_gates)) < len(state):
                 state, prepared = state[:rows], tuple(tensor[:rows] for tensor in prepared)
-            steps.append(self._advance(reader, prepared, state, token_gates))
+            steps.append(self.advance(reader, prepared, state, token_gates))
             state = steps[-1][0]
         states, contexts, weights = (torch.cat(column).squeeze(1) for column in zip(*steps, strict=True))
         features = torch.cat([states, contexts], dim=1)
         return features.index_select(0, batch.scored), weights.index_select(0, batch.scored)
 
     def step(self, reader: Reader, prepared: tuple[Tensor, ...], state: Tensor, token: Tensor) -> Stepped:
-        state, context, _ = self._advance(reader, prepared, state, self._gates(token))
+        state, context, _ = self.advance(reader, prepared, state, self._gates(token))
         return Stepped(state, torch.cat([state, context], dim=-1))
 
     def _gates(self, tokens: Tensor) -> Tensor:
         return self.token_gates(self.embedding(tokens))
 
-    def _advance(
+    def advance(
         self, reader: Reader, prepared: tuple[Tensor, ...], state: Tensor, token_gates: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """One target step: the new state, the context and the reader's weights."""
         context, weights = reader(state, prepared)
         return self.recurrence(token_gates + self.context_gates(context), state), context, weights
 
@@ -87,16 +88,16 @@ class TiedDecoder(Decoder):
         queries, context, weights = (
             x.flatten(0, 1).index_select(0, batch.places) for x in (queries, context, weights)
         )
-        return self._features(queries, context), weights
+        return self.features_of(queries, context), weights
 
     def step(self, reader: Reader, prepared: tuple[Tensor, ...], state: Tensor, token: Tensor) -> Stepped:
         state = self.recurrence(self._gates(token), state)
         queries = self.query_norm(state)
-        return Stepped(state, self._features(queries, reader(queries, prepared).context))
+        return Stepped(state, self.features_of(queries, reader(queries, prepared).context))
 
     def _gates(self, tokens: Tensor) -> Tensor:
         return self.token_gates(self.dropout(self.embedding(tokens)))
 
-    def _features(self, queries: Tensor, context: Tensor) -> Tensor:
+    def features_of(self, queries: Tensor, context: Tensor) -> Tensor:
         combined = self.combine(torch.cat([queries, context], dim=-1))
         return self.dropout(self.output_norm(queries + context + combined))

@@ -53,6 +53,11 @@ class Scorer:
         """For each batch, the weight that the reader gave each slot: (target tokens, slots)."""
         self.nll = self._per_token(self.sentence_nlls)
 
+    def nll_by_sentence(self) -> Tensor:
+        """The summed NLL of each sentence, in the order of the pairs."""
+        rows = torch.cat([batch.rows for batch in self.batches])
+        return torch.cat(self.sentence_nlls)[rows.argsort()].cpu()
+
     def mean_read_weights(self) -> Tensor:
         """The weight of each slot, averaged over all target tokens. The memory must have a fixed size."""
         return torch.cat(self.read_weights).double().mean(0).cpu()

@@ -1,15 +1,15 @@
 """The step as a CUDA graph. Without a GPU, these tests check what a graph needs of the step."""
 
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
+from functools import partial
 from unittest.mock import Mock
 
 import pytest
 import torch
 
-from benchmarks.workloads import Size, random_pairs, twins
+from benchmarks.workloads import Size, random_pairs, tied_model, twins
 from treeheap.accel.cuda_graph import GraphedStep, step_for, warm_up
-from treeheap.accel.seed_group import GraphedGroupStep, GroupStep
-from treeheap.text.batches import Batch
+from treeheap.training.loop import Trainee, train_together
 from treeheap.training.step import Recipe, Step
 from treeheap.translation.models import MODEL_NAMES
 
@@ -23,12 +23,24 @@ def test_fixed_batches_have_one_shape():
     assert len({tuple(getattr(field, "shape", field) for field in batch) for batch in BATCHES}) == 1
 
 
-@pytest.mark.parametrize("grouped", [False, True], ids=["alone", "grouped"])
+def test_batches_made_together_hold_each_pair_once_and_give_the_loss_of_packed_ones(monkeypatch):
+    monkeypatch.setattr("treeheap.text.batches.BATCHES_SENT_TOGETHER", 3)
+    groups = torch.randperm(len(PAIRS), generator=torch.Generator().manual_seed(0)).split([8, 5, 8, 7, 1])
+    model = twins("flat_seq", SIZE)[1]
+    for rows, batch in zip(groups, PAIRS.fixed_batches(groups, 8, torch.device("cpu")), strict=True):
+        assert batch.rows[: len(rows)].equal(rows)
+        torch.testing.assert_close(model(batch), model(PAIRS.batch(rows)))
+
+
+def test_another_device_than_a_cpu_gets_fixed_batches():
+    batches = list(PAIRS.shuffled(8, torch.Generator(), device=torch.device("meta"), by_length=True))
+    assert [batch.expected.shape for batch in batches] == [BATCHES[0].expected.shape] * 4
+    assert all(tensor.is_meta for batch in batches for tensor in batch[:-1])
+
+
 @pytest.mark.parametrize("name", MODEL_NAMES)
-def test_a_fixed_step_never_reads_a_tensor_on_the_host(name, grouped, host_reads):
-    steps = [step_for(twins(name, SIZE)[1], Recipe(bf16=True)) for _ in range(2)]
-    step, batch = (GroupStep(steps), Batch.stack(BATCHES[:2])) if grouped else (steps[0], BATCHES[0])
-    assert host_reads(step, batch) == []
+def test_a_fixed_step_never_reads_a_tensor_on_the_host(name, host_reads):
+    assert host_reads(step_for(twins(name, SIZE)[1], Recipe(bf16=True)), BATCHES[0]) == []
 
 
 def test_the_warm_up_does_not_alter_training():
@@ -38,33 +50,62 @@ def test_the_warm_up_does_not_alter_training():
     assert losses[0] == losses[1]
 
 
-@pytest.mark.parametrize("grouped", [False, True], ids=["alone", "grouped"])
-def test_recording_and_replaying_train_as_single_steps_do_with_a_stand_in_for_cuda(grouped, monkeypatch):
-    def step_of(alone, group):
-        models = [twins("lifting_recursive", SIZE, seed)[1] for seed in range(2)]
-        return (
-            group([step_for(model, Recipe()) for model in models]) if grouped else alone(models[0], Recipe())
-        )
+class FakeCuda:
+    """Streams that only note their work, and graphs that replay a step on the tensors that they saw."""
 
-    graphed, eager = step_of(GraphedStep, GraphedGroupStep), step_of(Step, GroupStep)
+    def __init__(self, steps, monkeypatch):
+        self.steps, self.current, self.busy, self.most_busy = steps, None, set(), 0
+        default = Mock(wait_stream=self.busy.discard)
+        stand_ins = {"CUDAGraph": Mock, "Stream": lambda device: Mock(), "current_stream": lambda: default}
+        for name, stand_in in (stand_ins | {"stream": self.on_stream, "graph": self.recording}).items():
+            monkeypatch.setattr(torch.cuda, name, stand_in)
 
     @contextmanager
-    def recording(graph, stream):
-        """Like CUDA's, it leaves no trace of the step, and replays it on the tensors that it saw."""
-        before = [tensor.detach().clone() for tensor in graphed.state()]
+    def on_stream(self, stream):
+        self.current = stream
         yield
-        for tensor, value in zip(graphed.state(), before, strict=True):
-            tensor.detach().copy_(value)
-        batch, loss = graphed.batch, graphed.loss
-        graph.replay = lambda: loss.copy_(graphed.update(batch))
+        self.current = None
 
-    stand_ins = dict.fromkeys(["CUDAGraph", "Stream", "current_stream"], Mock)
-    for name, stand_in in (stand_ins | {"stream": nullcontext, "graph": recording}).items():
-        monkeypatch.setattr(torch.cuda, name, stand_in)
-    batches = [Batch.stack([batch, BATCHES[0]]) for batch in BATCHES] if grouped else BATCHES
-    torch.testing.assert_close(*([step(batch) for batch in batches] for step in (graphed, eager)))
+    @contextmanager
+    def recording(self, graph, stream):
+        (step,) = (step for step in self.steps if step.stream is stream)
+        before = [tensor.detach().clone() for tensor in step.state()]
+        with torch.random.fork_rng([]):
+            yield
+        for tensor, value in zip(step.state(), before, strict=True):
+            tensor.detach().copy_(value)
+        batch, loss = step.batch, step.loss
+
+        def replay():
+            assert self.current is stream
+            self.busy.add(stream)
+            self.most_busy = max(self.most_busy, len(self.busy))
+            loss.copy_(step.update(batch))
+
+        graph.replay = replay
+
+
+def test_graphs_run_side_by_side_and_train_as_single_steps_do_with_a_stand_in_for_cuda(monkeypatch):
+    def steps_of(kind):
+        torch.manual_seed(0)
+        return [kind(tied_model("tree", SIZE), Recipe(), torch.Generator().manual_seed(n)) for n in range(3)]
+
+    def epochs_of(steps):
+        def validate(step):
+            assert getattr(step, "stream", None) not in cuda.busy
+            return 0.0
+
+        seen = []
+        trainees = [Trainee(step, BATCHES.copy, partial(validate, step), seen.append) for step in steps]
+        train_together(trainees, epochs=2, patience=2)
+        return seen
+
+    graphed = steps_of(GraphedStep)
+    cuda = FakeCuda(graphed, monkeypatch)
+    assert epochs_of(graphed) == epochs_of(steps_of(Step))
+    assert cuda.most_busy == 3
     with pytest.raises(ValueError, match="one shape, but 'rows'"):
-        graphed(PAIRS.fixed_batch(torch.arange(2), 2))
+        graphed[0](PAIRS.example_batch(2))
 
 
 @needs_gpu

@@ -179,7 +179,7 @@ def test_every_stage_is_valid_and_reads_all_of_its_data(name):
     assert [name for names in named for name in names] == list(stage.data)
 
 
-@pytest.mark.parametrize("room", [0, 10**12], ids=["in turn", "as one model"])
+@pytest.mark.parametrize("room", [0, 10**12], ids=["in turn", "as a group"])
 def test_seeds_served_together_get_the_records_that_they_get_alone(run_arm, monkeypatch, tmp_path, room):
     changes = {"precision": "fp32", "epochs": 2, "pairs": [150, 30, 30], "lr": 0.005}
     alone = [run_arm("lifting_recursive", seed, **changes) for seed in (4, 5)]
@@ -187,15 +187,12 @@ def test_seeds_served_together_get_the_records_that_they_get_alone(run_arm, monk
     for run in runs:
         run.dir.mkdir()
     monkeypatch.setattr(seed_group, "room_for_seeds", lambda device: room)
-    monkeypatch.setattr(seed_group, "GroupStep", groups := Mock(wraps=seed_group.GroupStep))
+    monkeypatch.setattr(seed_group, "start_group", groups := Mock(wraps=seed_group.start_group))
     together = list(experiment.many(params_of("lifting_recursive", changes), runs))
-    assert groups.call_count == bool(room)
+    assert groups.call_args.args[0] == ([4, 5] if room else [5])
 
-    close = {"rtol": 0, "atol": 1e-3 if room else 0}
     for metrics, run, (own_metrics, own_run) in zip(together, runs, alone, strict=True):
-        assert room or metrics == own_metrics
-        for name in "nll", "best_epoch", "stop_mass", "source_shuffle", "pair_break":
-            torch.testing.assert_close(metrics[name], own_metrics[name], **close)
-        torch.testing.assert_close(*([c["y"] for c in r.curves] for r in (run, own_run)), **close)
-        torch.testing.assert_close(*(load_file(r.dir / "model.safetensors") for r in (run, own_run)), **close)
+        assert (metrics, run.curves) == (own_metrics, own_run.curves)
+        weights = (load_file(each.dir / "model.safetensors") for each in (run, own_run))
+        torch.testing.assert_close(*weights, rtol=0, atol=0)
         assert run.precision == "fp32"

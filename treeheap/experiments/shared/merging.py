@@ -1,4 +1,4 @@
-"""What the three studies of merging encoders share: training one model, and measuring its route."""
+"""What the three studies of merging encoders share: checking a model's frontier, and measuring its route."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from araflow.run import Run
 from treeheap import frontier
 from treeheap.accel.swap import for_inference
 from treeheap.experiments.shared.settings import TranslationSettings
-from treeheap.experiments.shared.translation import Trained, intervene, train_and_score
+from treeheap.experiments.shared.translation import Trained, intervene
 from treeheap.frontier import NO_MERGE, Route
 from treeheap.translation import scoring
 from treeheap.translation.encoders.merging import FrontierEncoder
@@ -36,13 +36,16 @@ class Learned(NamedTuple):
     untrained: Route  # the encoder's route, with the weights that it had before training
 
 
-def train_merging_model(settings: FrontierSettings, run: Run) -> tuple[Trained, Learned | None]:
-    """Train and score the model. The second result is None unless it has a learned route."""
-    trained, learned = train_and_score(settings, run), None
-    if isinstance(encoder := trained.fast_model.encoder, FrontierEncoder) and encoder.learned:
-        torch.manual_seed(run.seed)
-        untrained = settings.build(trained.corpus.vocabulary).get_submodule("encoder.learned")
-        learned = Learned(encoder, for_inference(untrained.to(run.device)))
+def learned_route(trained: Trained, settings: FrontierSettings, run: Run) -> Learned | None:
+    """None unless the model has a learned route."""
+    if not (isinstance(encoder := trained.fast_model.encoder, FrontierEncoder) and encoder.learned):
+        return None
+    torch.manual_seed(run.seed)
+    untrained = settings.build(trained.corpus.vocabulary).get_submodule("encoder.learned")
+    return Learned(encoder, for_inference(untrained.to(run.device)))
+
+
+def plot_worth_of_source(trained: Trained, run: Run) -> None:
     run.plot(
         "What the source is worth",
         [""],
@@ -50,7 +53,6 @@ def train_merging_model(settings: FrontierSettings, run: Run) -> tuple[Trained, 
         kind="bars",
         y_label="rise in NLL with another sentence's source",
     )
-    return trained, learned
 
 
 def rival_routes(learned: Learned, source: Tensor, random_routes: int) -> dict[str, Route]:
@@ -89,13 +91,14 @@ def plot_damage(run: Run, title: str, interventions: dict[str, Any]) -> None:
     run.plot(title, interventions, damages, kind="bars", y_label="rise in test NLL")
 
 
-def train_and_audit_frontier(settings: FrontierSettings, run: Run) -> dict[str, Any]:
-    """Train and score the model, check that its frontier is sound, and measure what its route is worth."""
-    trained, learned = train_merging_model(settings, run)
+def audit_frontier(trained: Trained, settings: FrontierSettings, run: Run) -> dict[str, Any]:
+    """Check that the model's frontier is sound, and measure what its route is worth."""
+    plot_worth_of_source(trained, run)
+    learned = learned_route(trained, settings, run)
     encoder, source = trained.fast_model.encoder, trained.test.source.to(trained.fast_model.device)
     with torch.no_grad():
         most_vectors = max(int(encoder(part).valid.sum(1).max()) for part in source.split(scoring.BATCH_SIZE))
-    found = trained.metrics | {"most_vectors": most_vectors}
+    found: dict[str, Any] = {"most_vectors": most_vectors}
     if isinstance(encoder, FrontierEncoder):
         found["miscovered_tokens"] = miscovered_tokens(encoder, source)
         if not learned:  # padding changes rounding, which may rightly tip a learned route's near ties

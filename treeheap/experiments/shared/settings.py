@@ -38,5 +38,7 @@ class TranslationSettings(TrainingSettings, ModelSpec):
     """How many pairs to use for training, validation and test."""
     scored_on: Literal["test", "valid"] = "test"
     """The pool that serves as the test set. Tuning uses `valid`, so that it reads no test sentence."""
+    reverse: bool = False
+    """Whether to translate from the corpus's target side to its source side. The pools stay the same."""
     batches_by_length: bool = False
     bleu_tokeniser: Literal["zh", "13a", "intl", "char", "none"] = "zh"

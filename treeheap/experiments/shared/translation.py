@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
-from araflow.run import Run
-from treeheap.accel import seed_group
-from treeheap.accel.cuda_graph import GraphedStep, step_for
+from araflow.run import Batched, Run
+from treeheap.accel import compiling, seed_group
 from treeheap.accel.swap import for_inference
 from treeheap.experiments.shared.corpora import load_corpus
 from treeheap.experiments.shared.runs import group_by_name, set_up_hardware, training_metrics
@@ -17,12 +16,15 @@ from treeheap.experiments.shared.settings import TranslationSettings
 from treeheap.text.batches import Batch, Pairs
 from treeheap.text.corpus import Corpus, Example
 from treeheap.training.loop import Epoch, Trainee, train_together
+from treeheap.training.step import Step
 from treeheap.translation import checkpoints, metrics, scoring
 from treeheap.translation.generation import Search
 from treeheap.translation.scoring import Scorer, Variant
 from treeheap.translation.translator import Translator
 
 SAMPLES = 5
+
+Settings = TypeVar("Settings", bound=TranslationSettings)
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ def train_and_score_seeds(settings: TranslationSettings, runs: Sequence[Run]) ->
         corpus.select(pool, *settings.pieces, None if count == "all" else count)
         for pool, count in zip(("train", "valid", settings.scored_on), settings.pairs, strict=True)
     ]
+    if settings.reverse:
+        examples = [[example.reversed() for example in pool] for pool in examples]
     training, validation, test = (
         Pairs.of(
             [e.source_ids for e in pool], [e.target_ids for e in pool], corpus.vocabulary, settings.width
@@ -66,22 +70,34 @@ def train_and_score_seeds(settings: TranslationSettings, runs: Sequence[Run]) ->
     )
     donors = {run.seed: test.donors(run.seed).to(device) for run in runs}
 
-    def first_model(run: Run) -> Translator:
-        torch.manual_seed(run.seed)
+    def build() -> Translator:
         model = settings.build(corpus.vocabulary)
         model.decoder.prime(training.target)
         return model.to(device)
 
-    size = seed_group.group_size(len(runs), device, lambda: first_model(runs[0]), training, settings.batch)
+    size = seed_group.group_size(len(runs), device, build, training.example_batch(settings.batch))
     for start in range(0, len(runs), size):
         group = runs[start : start + size]
-        models = [first_model(run) for run in group]
-        fits = _fit(models, training, validation, settings, bf16, group)
-        for run, model, found in zip(group, models, fits, strict=True):
+        fits = _fit(build, training, validation, settings, bf16, group)
+        for run, (model, found) in zip(group, fits, strict=True):
             checkpoints.save(run.dir, model, settings, corpus)
             scorer = Scorer(for_inference(model), test)
             trained = Trained(model.eval(), corpus, examples[-1], test, scorer, donors[run.seed], found)
             yield _score(trained, settings, run)
+
+
+def seeds_experiment(
+    kind: type[Settings], audit: Callable[[Trained, Settings, Run], dict[str, Any]]
+) -> Batched:
+    """The experiment that trains and scores each seed, and adds the metrics that `audit` finds for it."""
+
+    @Batched
+    def experiment(params: dict[str, Any], runs: list[Run]) -> Iterator[dict[str, Any]]:
+        settings = kind.model_validate(params)
+        for trained, run in zip(train_and_score_seeds(settings, runs), runs, strict=True):
+            yield trained.metrics | audit(trained, settings, run)
+
+    return experiment
 
 
 def intervene(trained: Trained, variants: Callable[[Batch], Iterable[Variant]]) -> dict[str, Any]:
@@ -95,46 +111,48 @@ def intervene(trained: Trained, variants: Callable[[Batch], Iterable[Variant]]) 
 
 
 def _fit(
-    models: Sequence[Translator],
+    build: Callable[[], Translator],
     training: Pairs,
     validation: Pairs,
     settings: TranslationSettings,
     bf16: bool,
     runs: Sequence[Run],
-) -> list[dict[str, Any]]:
-    """Train one group of seeds, and return the training metrics of each."""
+) -> list[tuple[Translator, dict[str, Any]]]:
+    """Train one group of seeds, and return the model and the training metrics of each."""
     steps_per_epoch = math.ceil(len(training) / settings.batch)
     recipe, most_steps = settings.recipe(steps_per_epoch, bf16), settings.epochs * steps_per_epoch
+    models, steps = seed_group.start_group([run.seed for run in runs], build, recipe)
+    if compiling.pays(steps[0].device, len(runs) * most_steps):
+        compiling.compile_steps(steps, training.example_batch(settings.batch))
 
-    def trainee(model: Translator, run: Run) -> Trainee:
+    def trainee(model: Translator, step: Step, run: Run) -> Trainee:
         def log(epoch: Epoch) -> None:
             run.curve("Training loss", epoch.number, epoch.train_loss, x_label="epoch")
             run.curve("Validation NLL", epoch.number, epoch.valid_loss, x_label="epoch")
 
-        step = step_for(model, recipe)
-        fixed = len(models) > 1 or isinstance(step, GraphedStep)
         # The order has its own generator, so that all arms see the same batches for a given seed.
         order = torch.Generator().manual_seed(run.seed)
         return Trainee(
             step,
             lambda: training.shuffled(
-                settings.batch, order, fixed=fixed, by_length=settings.batches_by_length
+                settings.batch, order, device=step.device, by_length=settings.batches_by_length
             ),
             lambda: scoring.nll(for_inference(model), validation),
             log,
         )
 
-    trainees = list(map(trainee, models, runs))
+    trainees = list(map(trainee, models, steps, runs))
     seeds = ", ".join(str(run.seed) for run in runs)
     clock = replace(runs[0])  # a copy restarts the clock, so the time left ignores earlier groups
     train_together(
         trainees,
-        seed_group.as_one_model,
         epochs=settings.epochs,
         patience=settings.patience,
-        after_step=lambda steps: clock.progress(steps, most_steps, f"training seed {seeds}"),
+        after_step=lambda taken: clock.progress(taken, most_steps, f"training seed {seeds}"),
     )
-    return [training_metrics(each.step, each.best) for each in trainees]
+    return [
+        (model, training_metrics(each.step, each.best)) for model, each in zip(models, trainees, strict=True)
+    ]
 
 
 def _score(trained: Trained, settings: TranslationSettings, run: Run) -> Trained:
