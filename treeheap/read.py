@@ -66,6 +66,24 @@ class Attention(Reader):
         return Reading(weights @ values, weights)
 
 
+class AveragedAttention(Attention):
+    """Attention with several heads, whose weights are averaged. Each head learns its own sharpness."""
+
+    def __init__(self, dim: int, heads: int) -> None:
+        super().__init__(dim)
+        self.query = nn.Linear(dim, heads * dim, bias=False)
+        self.log_sharpness = nn.Parameter(torch.zeros(heads))
+
+    def forward(self, state: Tensor, prepared: tuple[Tensor, ...]) -> Reading:
+        values, keys, mask = prepared
+        heads, dim = len(self.log_sharpness), state.shape[-1]
+        queries = self.query(state).unflatten(-1, (heads, dim)) * (
+            self.log_sharpness.exp()[:, None] * dim**-0.5
+        )
+        weights = (self.dot(queries.flatten(1, 2), keys) + mask).softmax(-1).unflatten(1, (-1, heads)).mean(2)
+        return Reading(weights @ values, weights)
+
+
 class RecursiveRead(Reader):
     """The study's READ of a heap. A mass of 1 enters at the root, and flows down until it stops.
 

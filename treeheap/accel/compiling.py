@@ -16,6 +16,7 @@ from treeheap.accel.swap import Replacements, for_training
 from treeheap.nn.recurrent import Recurrence
 from treeheap.training.step import Step
 from treeheap.translation.decoders import FeedingDecoder, TiedDecoder
+from treeheap.translation.encoders.flat import MixedLeaves
 from treeheap.translation.encoders.lifting import MixedTreeEncoder, RootEncoder, TreeEncoder
 from treeheap.translation.translator import Translator
 
@@ -31,6 +32,7 @@ METHODS: Mapping[type[nn.Module], str] = {
     TreeEncoder: "forward",
     RootEncoder: "forward",
     MixedTreeEncoder: "forward",
+    MixedLeaves: "forward",
 }
 
 

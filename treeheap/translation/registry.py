@@ -10,11 +10,11 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 
 from treeheap.lifting import leaves_for
-from treeheap.read import Attention
+from treeheap.read import Attention, AveragedAttention
 from treeheap.text.batches import Vocabulary
 from treeheap.translation import models
 from treeheap.translation.encoders.base import Encoder, Leaves
-from treeheap.translation.encoders.flat import BidirectionalGru, SmallTransformer, StackedGru
+from treeheap.translation.encoders.flat import BidirectionalGru, MixedLeaves, SmallTransformer, StackedGru
 from treeheap.translation.encoders.merging import OneChannelFrontier, SegmentEncoder, finish
 from treeheap.translation.encoders.two_channel import StructureRoute, ValueFrontier
 from treeheap.translation.generation import Search
@@ -82,6 +82,26 @@ class GapSpec(TiedSpec):
         return Translator(decoder, flat(leaves, self.dim), Attention(self.dim))
 
 
+class RematchSpec(TiedSpec):
+    """The same lifting tree, and two flat encoders that are read by several heads."""
+
+    model: Literal["tree", "leaves", "bigru"]
+    heads: PositiveInt = 1
+    mixing_steps: PositiveInt = Field(2, multiple_of=2)
+    """For `leaves`. An odd number would swap the halves of the embedding, which the output layer shares."""
+
+    def build(self, vocabulary: Vocabulary) -> Translator:
+        width = leaves_for(self.width)
+        if self.model == "tree":
+            return models.tree_model(vocabulary, self.dim, width, self.dropout)
+        leaves, decoder = models.tied_ends(vocabulary, self.dim, width, self.dropout)
+        mixed = self.model == "leaves"
+        encoder = (
+            MixedLeaves(leaves, self.dim, self.mixing_steps) if mixed else BidirectionalGru(leaves, self.dim)
+        )
+        return Translator(decoder, encoder, AveragedAttention(self.dim, self.heads))
+
+
 class SparseSpec(TiedSpec):
     """The same lifting tree, whose READ may have a budget."""
 
@@ -124,6 +144,7 @@ FAMILIES: dict[str, type[ModelSpec]] = {
     "lifting": LiftingSpec,
     "merging": MergingSpec,
     "gap": GapSpec,
+    "rematch": RematchSpec,
     "sparse": SparseSpec,
     "value": ValueSpec,
 }

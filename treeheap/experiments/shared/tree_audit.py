@@ -6,9 +6,11 @@ import torch
 
 from araflow.run import Run
 from treeheap import heap
-from treeheap.experiments.shared.translation import Trained
+from treeheap.experiments.shared.translation import Trained, intervene
+from treeheap.scored_read import ScoredRead
 from treeheap.translation import scoring
 from treeheap.translation.encoders.lifting import TreeEncoder
+from treeheap.translation.interventions import forced_to_leaves
 
 
 def audit_tree(trained: Trained, run: Run) -> dict[str, Any]:
@@ -24,6 +26,14 @@ def audit_tree(trained: Trained, run: Run) -> dict[str, Any]:
     )
     _draw_first_sentence(trained, run)
     return {"stop_mass": stop_mass, "closure_mse": _closure_mse(trained)}
+
+
+def audit_scored_read(trained: Trained, run: Run) -> dict[str, Any]:
+    """`audit_tree`, and what it costs to force READ to the leaves. Empty for a model with no tree."""
+    if not isinstance(read := trained.fast_model.reader, ScoredRead):
+        return {}
+    forced = scoring.Variant("force_leaf", reader=forced_to_leaves(read))
+    return audit_tree(trained, run) | intervene(trained, lambda batch: [forced])
 
 
 @torch.no_grad()

@@ -7,6 +7,7 @@ add their output to the embeddings, so an output layer that shares the embedding
 import torch
 from torch import Tensor, nn
 
+from treeheap.mixing import NeighbourMixing
 from treeheap.nn.layers import Gain, zeroed
 from treeheap.nn.recurrent import Gru
 from treeheap.read import Memory
@@ -76,6 +77,22 @@ class BidirectionalGru(Encoder):
         mirrored = ((valid.sum(1, keepdim=True) - 1 - places) % len(places))[..., None].expand_as(states)
         leftward = self.leftward(states.gather(1, mirrored)).gather(1, mirrored)
         return Memory(self.gain(states + self.rightward(states) + leftward), valid)
+
+
+class MixedLeaves(Encoder):
+    """The tree encoder's mixing of neighbours, with no tree above it."""
+
+    slots = "pieces"
+
+    def __init__(self, leaves: Leaves, dim: int, steps: int) -> None:
+        super().__init__()
+        self.leaves = leaves
+        self.mixing = NeighbourMixing(dim, steps)
+        self.gain = Gain(dim)
+
+    def forward(self, source: Tensor) -> Memory:
+        states, valid = self.leaves(source)
+        return Memory(self.gain(self.mixing(states, valid)), valid)
 
 
 class SmallTransformer(Encoder):
