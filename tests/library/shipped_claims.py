@@ -9,20 +9,23 @@ from araflow.project.load import load_plan
 from araflow.util.metrics import flatten
 from treeheap.experiments.lift_gap import GapSettings
 from treeheap.experiments.lift_pump import PumpSettings
+from treeheap.experiments.lift_rematch import RematchSettings
 from treeheap.experiments.shared.merging import MergingSettings
 from treeheap.experiments.sparse_read import SparseSettings
 from treeheap.experiments.value_compose import ValueSettings
 
 GAP, SPARSE, VALUE = "S2-LIFT-GAP-C01", "S2-SPARSE-READ-C01", "S3-VALUE-COMPOSE-C01"
+REMATCH = "S2-LIFT-GAP-C02"
 PUMP, FOLD, FRONTIER = "S1-LIFT-PUMP-C01", "S3-WMT-LEARNED-FOLD-C01", "S3-WMT-FRONTIER-C01"
 WORDS = {"red": "红", "green": "绿", "cat": "猫", "dog": "狗", "big": "大", "small": "小", "cow": "牛"}
 CORPUS = {"corpus": [{"format": "tsv", "data": "words", "source": 1, "target": 2}], "vocabulary": 50}
 TRANSLATION = CORPUS | {"pairs": [128, 8, 16], "pieces": [2, 7], "dim": 16, "batch": 32, "epochs": 2}
 SMALL = {PUMP: CORPUS | {"blocks": 64, "batch": 32, "epochs": 1}, FOLD: TRANSLATION, FRONTIER: TRANSLATION}
 # Many positions and a small dim stand in for the vocabulary that all of a real stage's arms share.
-SMALL[GAP] = TRANSLATION | {"pieces": [2, 127], "dim": 4}
+SMALL[GAP] = SMALL[REMATCH] = TRANSLATION | {"pieces": [2, 127], "dim": 4}
 SMALL |= {SPARSE: TRANSLATION | {"lengths": [4, 32]}, VALUE: TRANSLATION}
 KINDS = {PUMP: PumpSettings, GAP: GapSettings, SPARSE: SparseSettings, VALUE: ValueSettings}
+KINDS[REMATCH] = RematchSettings
 
 
 @cache

@@ -87,6 +87,7 @@ class RematchSpec(TiedSpec):
 
     model: Literal["tree", "leaves", "bigru"]
     heads: PositiveInt = 1
+    """For the flat encoders."""
     mixing_steps: PositiveInt = Field(2, multiple_of=2)
     """For `leaves`. An odd number would swap the halves of the embedding, which the output layer shares."""
 

@@ -10,6 +10,7 @@ from shipped_claims import (
     FRONTIER,
     GAP,
     PUMP,
+    REMATCH,
     SMALL,
     SPARSE,
     VALUE,
@@ -23,8 +24,9 @@ from treeheap.experiments.shared.echo import NextToken
 from treeheap.frontier import Compose
 from treeheap.lifting import Lifting, Predictor
 from treeheap.mixing import NeighbourMixing
+from treeheap.text.batches import Pairs
 from treeheap.text.corpus import Corpus
-from treeheap.translation import interventions
+from treeheap.translation import checkpoints, interventions, scoring
 from treeheap.translation.encoders import flat
 
 READ_BY_VALIDITY_GATES = {
@@ -32,6 +34,7 @@ READ_BY_VALIDITY_GATES = {
     FOLD: ["learned_tree", "bounded_tree"],
     FRONTIER: ["learned_frontier", "fixed_frontier", "random_frontier", "bounded_frontier", "flat_k"],
     GAP: ["tree", "transformer", "gru", "bigru"],
+    REMATCH: ["tree", "leaves", "bigru"],
     SPARSE: ["sparse", "dense"],
     VALUE: ["two_channel", "one_channel", "segment_means"],
 }
@@ -81,6 +84,14 @@ BUGS = {
         lambda f: lambda _, mixed, valid: mixed,
     ),
     "oversized rival": (GAP, "same_size", flat, "LAYERS", lambda layers: 4 * layers),
+    "unfolding that swaps": (REMATCH, "sound", Lifting, "children_of", lambda f: lambda *a: f(*a).flip(-2)),
+    "oversized leaves": (
+        REMATCH,
+        "same_size",
+        flat,
+        "NeighbourMixing",
+        lambda f: lambda dim, n: f(dim, 9 * n),
+    ),
     "mirrored children": (
         SPARSE,
         "same_read sound",
@@ -166,6 +177,21 @@ def test_visits_count_valid_nodes_alone(run_arm):
     narrow, wide = (run_arm(SPARSE, "sparse", budget=budget)[0]["on_demand"]["visited"] for budget in (1, 4))
     assert 5 / 15 <= narrow <= 7 / 11  # one path and its siblings, in trees of 5 to 8 leaves
     assert wide == 1
+
+
+def test_the_two_directions_score_the_same_pairs_and_each_item_is_its_own_pairs_nll(run_arm):
+    (_, forward), (found, run) = (run_arm(REMATCH, "leaves", reverse=flag) for flag in (False, True))
+    assert [(s["source"], s["reference"]) for s in forward.samples] == [
+        (s["reference"], s["source"]) for s in run.samples
+    ]
+    model, spec, corpus = checkpoints.load(run.dir)
+    items = list(map(json.loads, run.item_lines))
+    for item, sample in zip(items, run.samples, strict=False):
+        source, target = ([corpus.tokeniser.encode(sample[side])] for side in ("source", "reference"))
+        alone = scoring.nll(model, Pairs.of(source, target, corpus.vocabulary, spec.width))
+        assert (item["nll"], item["tokens"]) == (pytest.approx(alone, abs=1e-5), len(target[0]) + 1)
+    tokens = sum(item["tokens"] for item in items)
+    assert sum(item["nll"] * item["tokens"] for item in items) / tokens == pytest.approx(found["nll"])
 
 
 def test_scoring_on_validation_reads_no_test_sentence(run_arm, monkeypatch):

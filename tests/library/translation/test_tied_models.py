@@ -1,10 +1,10 @@
-"""The models of the three follow-up claims, as their plans build them."""
+"""The models of the follow-up claims, as their plans build them."""
 
 import math
 
 import pytest
 import torch
-from shipped_claims import GAP, SPARSE, VALUE, plan_of, settings_of
+from shipped_claims import GAP, REMATCH, SPARSE, VALUE, plan_of, settings_of
 from torch.nn import functional as F
 
 from benchmarks.workloads import Size, random_pairs
@@ -18,7 +18,7 @@ from treeheap.translation.encoders.base import Leaves
 from treeheap.translation.encoders.flat import BidirectionalGru
 from treeheap.translation.encoders.two_channel import StructureRoute, TwoChannelCompose
 
-ARMS = [(claim, arm) for claim in (GAP, SPARSE, VALUE) for arm in plan_of(claim).prereg.arms]
+ARMS = [(claim, arm) for claim in (GAP, REMATCH, SPARSE, VALUE) for arm in plan_of(claim).prereg.arms]
 PAIRS = random_pairs(Size(pieces=30, shortest=1, longest=15), 10)
 
 
@@ -81,10 +81,23 @@ def test_a_fixed_step_never_reads_a_tensor_on_the_host(claim, arm, host_reads):
 
 
 @pytest.mark.parametrize("stage", ["pilot", "large"])
-def test_the_tree_and_its_rivals_are_within_5_percent_in_size(stage):
-    arms = [settings_of(GAP, arm, stage) for arm in plan_of(GAP).prereg.arms]
+@pytest.mark.parametrize("claim", [GAP, REMATCH])
+def test_the_tree_and_its_rivals_are_within_5_percent_in_size(claim, stage):
+    arms = [settings_of(claim, arm, stage) for arm in plan_of(claim).prereg.arms]
     sizes = [sum(map(torch.numel, each.build(Vocabulary(each.vocabulary)).parameters())) for each in arms]
     assert max(sizes) <= 1.05 * min(sizes)
+
+
+@torch.no_grad()
+def test_averaged_attention_equals_the_mean_of_pytorchs_attention_over_its_heads():
+    model = scrambled(REMATCH, "leaves")
+    read, (states, valid) = model.reader, model.encoder(PAIRS.source)
+    queries = torch.randn_like(states[:, :3])
+    heads = [
+        F.scaled_dot_product_attention(sharpness * queries @ weight.T, states, states, valid[:, None])
+        for weight, sharpness in zip(read.query.weight.chunk(6), read.log_sharpness.exp(), strict=True)
+    ]
+    torch.testing.assert_close(read(queries, read.prepare((states, valid))).context, sum(heads) / 6)
 
 
 @torch.no_grad()
