@@ -20,7 +20,6 @@ from araflow.execute.launch import dispatch
 from araflow.execute.process import FORWARDED
 from araflow.execute.register import opened_for_writing
 from araflow.execute.schedule import Schedule
-from araflow.execute.step_schedule import StepSchedule
 from araflow.execute.tickets import Tickets
 from araflow.project.paths import Project
 
@@ -140,10 +139,8 @@ class Lab:
         tickets = Tickets(project.scratch("jobs", secrets.token_hex(4)))
         handlers = {each: signal.getsignal(each) for each in FORWARDED}
         try:
-            jobs = schedule.jobs(StepSchedule(schedule, number).positions)
             dispatch(project, ID, schedule.stage, number, tickets)
-            for positions in jobs:
-                Job(project, tickets, 1).make_runs(positions)
+            Job(project, tickets, 1).make_runs(range(len(schedule.runs)))
         finally:
             for each, handler in handlers.items():
                 signal.signal(each, handler)

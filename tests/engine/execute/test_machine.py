@@ -140,7 +140,8 @@ json.dump(metrics, open(sys.argv[2], "w"))
 def test_eight_jobs_share_two_gpus_and_a_killed_one_frees_its_slot(lab, tmp_path):
     lab.write("gpu.py", ON_GPU)
     run = {"command": "python gpu.py {seed} {out}"}
-    lab.write_plan(ANY, one_arm(run, seeds=list(range(1, 9)), metrics=["nll", "gpu", "span"]))
+    timed = ANY | {"report": {"time": "a.run.seconds"}}  # so each run has a job of its own
+    lab.write_plan(timed, one_arm(run, seeds=list(range(1, 9)), metrics=["nll", "gpu", "span"]))
     lab.snakemake(cores=8, env={"CUDA_VISIBLE_DEVICES": "2,5", "TMPDIR": str(tmp_path)}, expect=1)
     metrics = [each["metrics"] for each in lab.results()]
     assert len(metrics) == 7

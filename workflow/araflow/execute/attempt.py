@@ -32,6 +32,8 @@ class Attempt(ABC):
     project: Project
     orders: Orders
     run: RunSpec
+    lock: int = -1
+    """The descriptor of its lock, once the job holds that. The process that makes the attempt shares it."""
     alone: bool = False
     """The run crashed in a batch of seeds, so this attempt is not batched with others."""
 

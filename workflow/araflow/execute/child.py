@@ -4,11 +4,13 @@ It sends the job one of the messages below, and then waits for the reply.
 """
 
 import json
+import os
 import resource
 import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +24,7 @@ ITEMS_SUFFIX = ".items.jsonl"  # after the name of the answer's file, for the ro
 class Request(NamedTuple):
     """The job asks for seeds of one arm, each as the fields of its Run and the file for its answer.
 
-    A step has no such file.
+    A step has no such file. The descriptor of each one's lock follows the request.
     """
 
     params: dict[str, Any]
@@ -99,6 +101,9 @@ def main() -> None:
 
     request = ask(Ready(isinstance(experiment, Batched)))
     while True:
+        locks = [recv_handle(job) for _ in request.runs]  # they stay held even if the job is killed
         for answered in serve(experiment, request, ask):
             if request := ask(answered):
                 break
+        for lock in locks:
+            os.close(lock)

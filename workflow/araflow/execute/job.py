@@ -1,18 +1,17 @@
-"""One Snakemake job. It makes an attempt at each of its runs, or at one step."""
+"""One Snakemake job. It makes an attempt at each run of the bundles that it takes, or at one step."""
 
 import os
 import sys
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 from araflow.errors import InputError
 from araflow.evidence.records import ABSENT
 from araflow.execute.attempt import Attempt
-from araflow.execute.machine import VISIBLE_GPUS, claimed_gpus, cuda_variables
+from araflow.execute.machine import cuda_variables
 from araflow.execute.output import say
 from araflow.execute.run_attempt import RunAttempt
 from araflow.execute.runner import Runner
@@ -37,8 +36,22 @@ class Job:
     def runner(self) -> Runner:
         return Runner(self.project, self.tickets, self.tickets.orders(), self.threads)
 
-    def make_runs(self, positions: list[int]) -> bool:
-        """Returns whether all have a result now."""
+    def make_runs(self, positions: range, name: str = "only") -> bool:
+        """Take bundles from these positions until none is left. Returns whether all their runs have results.
+
+        Other jobs may take from the same positions, under other names.
+        """
+        if not self.tickets.are_issued():
+            return True
+        done = True
+        with self.runner.holding():
+            for bundle in self.tickets.take(positions, name):
+                done &= self._make_bundle(bundle)
+                if self.runner.signals.received or self.tickets.stopped():
+                    return False
+        return done
+
+    def _make_bundle(self, positions: list[int]) -> bool:
         tickets = self._still_needed(positions)
         attempts = {
             ticket.position: RunAttempt(self.project, self.runner.orders, ticket.run) for ticket in tickets
@@ -46,8 +59,8 @@ class Job:
         ready = [ticket for ticket in tickets if self._has_its_steps(attempts[ticket.position], THE_RUN)]
         with ExitStack() as held:
             # In one order everywhere, so that two commands cannot each hold what the other waits for.
-            homes = sorted(attempts[ticket.position].home for ticket in ready)
-            locks = [held.enter_context(locked(home / "lock")) for home in homes]
+            for attempt in sorted((attempts[ticket.position] for ticket in ready), key=attrgetter("home")):
+                attempt.lock = self._lock(attempt.home, held)
             to_make = []
             for ticket in ready:
                 if (attempt := attempts[ticket.position]).has_result(ticket.stale):
@@ -55,18 +68,26 @@ class Job:
                 elif not self.tickets.stopped() and not self.runner.read_again(attempt):
                     to_make.append(attempt)
             if to_make:
-                self._attempt(to_make, self.runner.orders.gpus, locks)
+                self.runner.run(to_make, self.runner.orders.gpus)
         for ticket in ready:
             if attempts[ticket.position].has_result(ticket.stale):
                 self.tickets.withdraw(ticket.position)
         return not self.tickets.runs(positions)
+
+    def _lock(self, home: Path, held: ExitStack) -> int:
+        try:
+            return held.enter_context(locked(home / "lock", wait=False))
+        except BlockingIOError:
+            self.runner.let_go()  # the command that holds the lock may be waiting for our GPU
+            return held.enter_context(locked(home / "lock"))
 
     def make_step(self, name: str, position: int) -> bool:
         """Build a step, if the run at this position needs it. Returns whether it has not crashed."""
         for ticket in [] if self.tickets.stopped() else self.tickets.runs([position]):
             user = RunAttempt(self.project, self.runner.orders, ticket.run)
             if not self._is_unchanged(ticket) and name in self._to_build(user, THE_RUN):
-                return not self._has_its_steps(user, name) or self._build(user, name)
+                with self.runner.holding():
+                    return not self._has_its_steps(user, name) or self._build(user, name)
         return True
 
     def _still_needed(self, positions: list[int]) -> list[Ticket]:
@@ -97,24 +118,19 @@ class Job:
 
     def _build(self, user: Attempt, step: str) -> bool:
         folder = user.folder_of(step)
-        with locked(folder.home / "lock") as lock:
+        with ExitStack() as held:
+            lock = self._lock(folder.home, held)
             if self._is_usable(user, step):  # another claim or command has built it meanwhile
                 return True
             if self.tickets.stopped():
                 return False
             folder.clear_finished_build()
             run = user.run.model_copy(update={"step": step, "step_key": folder.key})
-            self._attempt(
-                [StepAttempt(self.project, user.orders, run)], user.orders.steps[step].resources.gpu, [lock]
-            )
+            attempt = StepAttempt(self.project, user.orders, run, lock)
+            self.runner.run([attempt], user.orders.steps[step].resources.gpu)
             if not folder.build():
                 self.tickets.note_crash(folder.key)
             return folder.build() is not None
-
-    def _attempt(self, attempts: Sequence[Attempt], gpus_wanted: int | None, locks: list[int]) -> None:
-        for named, alike in groupby(attempts, lambda attempt: attempt.env.get(VISIBLE_GPUS)):
-            with claimed_gpus(gpus_wanted, named) as (gpus, gpu_locks):
-                self.runner.run(list(alike), gpus, locks + gpu_locks)
 
 
 def main(marker: Path, threads: int) -> int:
@@ -123,13 +139,12 @@ def main(marker: Path, threads: int) -> int:
     The exit status is 1 if an attempt has crashed and may succeed on another try.
     """
     job = Job(Project(Path.cwd()), Tickets(marker.parent), threads)
-    work, first, last = marker.stem.split("-")
+    work, first, last, _ = marker.stem.split("-")
     step = work.partition("_")[2]
     os.environ.update(cuda_variables())
     try:
-        done = (
-            job.make_step(step, int(first)) if step else job.make_runs(list(range(int(first), int(last) + 1)))
-        )
+        positions = range(int(first), int(last) + 1)
+        done = job.make_step(step, positions[0]) if step else job.make_runs(positions, marker.name)
     except InputError as error:  # such as too few GPUs, which the other jobs would meet too
         job.tickets.stop(str(error))
     return 0 if job.tickets.stopped() or done else 1

@@ -12,16 +12,12 @@ from araflow.execute.register import launch, opened_for_writing
 from araflow.execute.schedule import Schedule
 from araflow.execute.step_schedule import StepSchedule
 from araflow.execute.tickets import Orders, TaskOrders, Ticket, Tickets
-from araflow.expr.parse import parse
-from araflow.expr.tree import metrics_read
 from araflow.inputs.named import named_by
 from araflow.inputs.survey import take_survey
-from araflow.plan.model import Plan
 from araflow.plan.runs import setups, wanted_metrics
 from araflow.project.claim_state import ClaimState
 from araflow.project.data import obtain
 from araflow.project.paths import Project
-from araflow.util.metrics import PEAK_MEMORY, SECONDS
 
 
 def dispatch(project: Project, claim_id: str, stage_name: str, repeat: int, tickets: Tickets) -> None:
@@ -33,6 +29,7 @@ def dispatch(project: Project, claim_id: str, stage_name: str, repeat: int, tick
             tickets.stop("the tuning that it needs is not complete")
         if schedule.tuned is None or not missing or experiment is None:
             return
+        bundles = schedule.bundles(work.positions)
         tasks = {task: _orders_of_task(state, stage_name, task) for task in stage.tasks}
         launched = launch(state, stage_name)
     ledger, local_data = (
@@ -50,7 +47,7 @@ def dispatch(project: Project, claim_id: str, stage_name: str, repeat: int, tick
         code=plan.prereg.code,
         same_inputs=ledger.equivalences.links,
         known_inputs=sorted({name for inputs in ledger.of(Inputs) for name in inputs.files}),
-        measures_cost=_reads_cost(plan, stage_name),
+        shares_processes=schedule.shares_processes,
         gpus=stage.resources.gpu,
         search_path=_search_path(),
         version=version("araflow"),
@@ -74,7 +71,7 @@ def dispatch(project: Project, claim_id: str, stage_name: str, repeat: int, tick
     seeds = {seed for _, seed in rerun}
     kept = (each for slot, each in schedule.done(repeat).items() if slot not in rerun and slot[1] in seeds)
     Pairing(tickets.folder).add(kept)
-    tickets.issue(orders, take_survey(disk, sorted({*local_data, *named})), issued)
+    tickets.issue(orders, take_survey(disk, sorted({*local_data, *named})), issued, bundles)
 
 
 def _orders_of_task(state: ClaimState, stage: str, task: str) -> TaskOrders:
@@ -85,14 +82,6 @@ def _orders_of_task(state: ClaimState, stage: str, task: str) -> TaskOrders:
         sources=sources,
         data={name: obtain(state.project, name, source) for name, source in sources.items()},
     )
-
-
-def _reads_cost(plan: Plan, stage: str) -> bool:
-    tune, shown = plan.stages[stage].tune, map(parse, plan.claim.report.values())
-    trees = [*(gate.tree for gate in plan.gates_of(stage).values()), *([] if tune else shown)]
-    names = {metric.name for tree in trees for metric in metrics_read(tree)}
-    names |= {tune.metric} if tune else set()
-    return not names.isdisjoint([SECONDS, PEAK_MEMORY])
 
 
 def _search_path() -> str:

@@ -88,6 +88,13 @@ def usable_gpus(declared: int | None, named: str | None = None) -> list[Gpu]:
     return found
 
 
+def gpu_sets(declared: int | None) -> int:
+    """How many runs can each have their GPUs at the same time. 0 if they get none."""
+    with suppress(DriverError):  # `usable_gpus` tells of it
+        return 0 if declared == 0 else len(_visible_gpus(_selection())) // (declared or 1)
+    return 0
+
+
 @contextmanager
 def claimed_gpus(
     declared: int | None, named: str | None = None

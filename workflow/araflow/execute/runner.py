@@ -4,10 +4,11 @@ import os
 import shlex
 import signal
 from collections import deque
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import groupby
 from pathlib import Path
 
 from araflow.errors import InputError
@@ -15,7 +16,7 @@ from araflow.evidence.agreement import Equivalences
 from araflow.evidence.records import Inputs
 from araflow.execute.attempt import Attempt
 from araflow.execute.child import Request
-from araflow.execute.machine import VISIBLE_GPUS
+from araflow.execute.machine import VISIBLE_GPUS, claimed_gpus
 from araflow.execute.measurement import measure
 from araflow.execute.output import say
 from araflow.execute.process import Child, Pause, Signals
@@ -31,6 +32,7 @@ from araflow.plan import placeholders
 from araflow.project.paths import Project
 from araflow.results.unreadable import Unpaired
 from araflow.util.digests import digest_value
+from araflow.util.held import Held
 from araflow.wording import duration, listed, sentences
 
 SHELLS = ("sh", "bash", "zsh", "dash")
@@ -45,13 +47,31 @@ class Runner:
     orders: Orders
     threads: int
     gpus: dict[str, str] = field(default_factory=dict, init=False)
-    locks: list[int] = field(default_factory=list, init=False)
     signals: Signals = field(default_factory=Signals)
+    _cards: Held[tuple[dict[str, str], list[int]]] = field(default_factory=Held)
+    _card_locks: list[int] = field(default_factory=list)
+    _worker: Held[Worker] = field(default_factory=Held)
 
-    def run(self, attempts: Sequence[Attempt], gpus: dict[str, str], locks: list[int]) -> None:
-        """They all have the same program. Its process inherits the descriptors in `locks`."""
-        self.gpus, self.locks = gpus, locks
-        (self._run_commands if attempts[0].program.command else self._run_functions)(attempts)
+    def run(self, attempts: Sequence[Attempt], gpus_wanted: int | None) -> None:
+        """They all have the same program. Call it within `holding`."""
+        for named, alike in groupby(attempts, lambda attempt: attempt.env.get(VISIBLE_GPUS)):
+            if not self._cards.has(wanted := (gpus_wanted, named)):
+                self.let_go()
+            self.gpus, self._card_locks = self._cards.of(wanted, partial(claimed_gpus, *wanted))
+            (self._run_commands if attempts[0].program.command else self._run_functions)(list(alike))
+        # Setting up a GPU takes a process many seconds, so that process serves the next bundle too.
+        if not (self.gpus and self.orders.shares_processes) or attempts[0].run.step:
+            self.let_go()
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """The GPUs and the process that `run` keeps are given up at the end of this block."""
+        with self._cards, self._worker:
+            yield
+
+    def let_go(self) -> None:
+        self._worker.close()
+        self._cards.close()
 
     def read_again(self, attempt: RunAttempt) -> bool:
         """Whether the run has finished before, so that it only had to be read."""
@@ -79,7 +99,7 @@ class Runner:
         if program in SHELLS or kinds.suffix(program) in kinds.SHELL:  # it may end in `exec python`
             watch.trace.log("unwatched")
         try:
-            child = self._spawn(watch, attempt.env, words, turn)
+            child = self._spawn(watch, attempt.env, words, [attempt.lock, *turn])
         except (OSError, ValueError) as error:
             self._stop(attempt, f"cannot start '{program}': {getattr(error, 'strerror', error)}", 0, None)
         else:
@@ -89,26 +109,29 @@ class Runner:
         """One process serves them all, unless it dies, a run needs other variables, or costs are measured."""
         queue = deque(attempts)
         while queue and self._may_go_on():
-            first, function = queue[0], queue[0].program.python or ""
-            with self._watching(function) as watch:
-                worker = Worker(
-                    function, partial(self._spawn, watch, first.env), watch, first.log, first.label
-                )
-                self._serve(worker, queue)
-                shares = not self.orders.measures_cost
-                while shares and worker.alive and queue and queue[0].env == first.env and self._may_go_on():
-                    self._serve(worker, queue)
-                worker.close()
+            first = queue[0]
+            worker = self._worker.of((first.program, first.env), partial(self._started_worker, first))
+            self._serve(worker, queue)
+            if not (worker.alive and self.orders.shares_processes):
+                self._worker.close()
+
+    @contextmanager
+    def _started_worker(self, first: Attempt) -> Iterator[Worker]:
+        function = first.program.python or ""
+        with self._watching(function) as watch:
+            worker = Worker(function, partial(self._spawn, watch, first.env), watch, first.log, first.label)
+            yield worker
+            worker.close()
 
     def _serve(self, worker: Worker, queue: deque[Attempt]) -> None:
         """Run the next attempt, together with the other seeds of its arm if the experiment is batched."""
         batch = [first := queue.popleft()]
-        batches = worker.batched and not first.alone and not self.orders.measures_cost
+        batches = worker.batched and not first.alone and self.orders.shares_processes
         while batches and queue and (queue[0].run.setup, queue[0].env) == (first.run.setup, first.env):
             batch.append(queue.popleft())
         for attempt in batch:
             attempt.prepare(worker.watch)
-        request = self._request(batch)
+        request, locks = self._request(batch), [attempt.lock for attempt in batch]
         for at, attempt in enumerate(batch):
             if at and (self.signals.received or self.tickets.stopped()):
                 return
@@ -117,7 +140,7 @@ class Runner:
             others = f", with seeds {listed(each.run.seed for each in batch[1:])}" if batch[1:] else ""
             if not at and self.tickets.has_terminal():
                 say(f"{attempt.label}: started{others}")
-            ended = worker.next_answer(None if at else request, attempt.log, attempt.label)
+            ended = worker.next_answer(None if at else request, locks, attempt.log, attempt.label)
             failure = self._failure(ended)
             if failure and batch[1:] and not self.signals.received:
                 reason = f"{failure}, in a batch of {len(batch)} seeds"
@@ -163,7 +186,7 @@ class Runner:
             env[VISIBLE_GPUS] = ",".join(self.gpus)
         env |= variables
         env |= watch.trace.variables(env.get("PYTHONPATH"))
-        locks = [*self.locks, watch.lock, *keep]
+        locks = [*self._card_locks, watch.lock, *keep]
         child = Child(words, self.project.root, env, locks, self.signals, has_gpu=bool(self.gpus))
         watch.trace.log("child", child.pid)
         return child

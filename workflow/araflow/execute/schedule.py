@@ -10,13 +10,14 @@ from araflow.evidence.ledger import READING, Candidates, Ledger, Slot, slot_of
 from araflow.evidence.migrations import Format1Inputs
 from araflow.evidence.pairing import to_make_again
 from araflow.evidence.records import LISTING, STEP_OUTPUT, Crash, End, Inputs, Launch, Result, RunSpec
+from araflow.execute.bundles import Bundle, bundled
 from araflow.inputs.disk import Disk
 from araflow.inputs.freshness import Comparison, compare
 from araflow.inputs.named import require_named_files
 from araflow.judging.stage import Judgement
 from araflow.judging.tuning import earliest_of_each, ranked_trials
 from araflow.plan.keys import RunKey
-from araflow.plan.runs import Setup, reading_of, setups
+from araflow.plan.runs import Setup, reading_of, reads_cost, setups
 from araflow.project.claim_state import ClaimState
 from araflow.util.digests import canonical_json
 
@@ -40,11 +41,19 @@ class Schedule:
     def runs_per_job(self) -> int:
         return self.state.plan.stages[self.stage].resources.runs_per_job or 1
 
-    def jobs(self, positions: list[int]) -> list[list[int]]:
-        """Cut the positions of runs into jobs. Raises InputError if a file that they need is not there."""
+    def bundles(self, positions: list[int]) -> list[Bundle]:
+        """Raises InputError if a file that these runs need is not there."""
         if positions:
             require_named_files(self.state.plan, self.stage, self.disk)
-        return [positions[at : at + self.runs_per_job] for at in range(0, len(positions), self.runs_per_job)]
+        return bundled(positions, lambda at: self.runs[at][0].digest, self.runs_per_job)
+
+    @property
+    def shares_processes(self) -> bool:
+        """Whether one process may serve several runs."""
+        run = self.state.plan.prereg.run
+        return (
+            bool(run and run.python) and self.runs_per_job > 1 and not reads_cost(self.state.plan, self.stage)
+        )
 
     @cached_property
     def ledger(self) -> Ledger:

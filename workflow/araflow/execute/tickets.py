@@ -2,12 +2,15 @@
 
 import json
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from araflow.evidence.agreement import Link
 from araflow.evidence.records import Inputs, Part, RunSpec
+from araflow.execute.bundles import Bundle
 from araflow.inputs.survey import Survey
 from araflow.plan.prereg import Source
 from araflow.plan.programs import Experiment, Step
@@ -40,8 +43,7 @@ class Orders(Part):
     code: list[str]
     same_inputs: list[Link]
     known_inputs: list[str]
-    measures_cost: bool
-    """A gate or `report` reads time or memory, so runs must not share a process."""
+    shares_processes: bool
     gpus: int | None
     search_path: str
     version: str
@@ -81,11 +83,29 @@ class Progress:
 class Tickets:
     folder: Path
 
-    def issue(self, orders: Orders, survey: Survey, runs: list[Ticket]) -> None:
+    def issue(self, orders: Orders, survey: Survey, runs: list[Ticket], bundles: list[Bundle]) -> None:
         replace_file(self.folder / "survey.json", json.dumps(survey.model_dump(), default=list))
         replace_file(self.folder / "orders.json", orders.model_dump_json(exclude_defaults=True))
         for run in runs:
             (self.folder / f"{run.position}.json").write_text(run.model_dump_json(), encoding="utf-8")
+        replace_file(self.folder / "bundles.json", json.dumps(bundles))
+
+    def are_issued(self) -> bool:
+        """False if the launch has failed, or has found nothing left to do."""
+        return (self.folder / "bundles.json").exists()
+
+    def take(self, among: range, job: str) -> Iterator[Bundle]:
+        """The bundles at these positions, one by one, as far as no other job has taken them by then.
+
+        A later try of the same job gets its own again.
+        """
+        for whole in json.loads((self.folder / "bundles.json").read_bytes()):
+            if bundle := [at for at in whole if at in among]:
+                taken = self.folder / f"taken-{bundle[0]}"
+                with suppress(FileExistsError):
+                    taken.symlink_to(job)  # only one job can make it, and it names that job at once
+                if taken.readlink().name == job:
+                    yield bundle
 
     def orders(self) -> Orders:
         return Orders.model_validate_json((self.folder / "orders.json").read_bytes())
@@ -99,7 +119,9 @@ class Tickets:
         return [Ticket.model_validate_json(file.read_bytes()) for file in files if file.exists()]
 
     def note_inputs(self, inputs: Inputs) -> None:
-        replace_file(self.folder / "inputs.json", inputs.model_dump_json(exclude_defaults=True))
+        file, text = self.folder / "inputs.json", inputs.model_dump_json(exclude_defaults=True)
+        if not (file.exists() and file.read_bytes() == text.encode()):  # replacing a file waits for the disk
+            replace_file(file, text)
 
     def last_inputs(self) -> Inputs | None:
         """The inputs of the last run or step that this launch has finished."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Pipe
+from multiprocessing.reduction import send_handle
 from pathlib import Path
 from typing import Any
 
@@ -42,13 +43,13 @@ class Worker:
     def alive(self) -> bool:
         return self._last.status is None
 
-    def next_answer(self, request: Request | None, log: Path, label: str) -> Pause:
+    def next_answer(self, request: Request | None, locks: Sequence[int], log: Path, label: str) -> Pause:
         """Wait until one run has ended: the first of `request` or, with None, the next of the last request.
 
         The very first run bears the time of the start-up, and its failure if the import failed.
         """
         self._log, self._label = log, label
-        message = self._exchange(request) if self.alive else None
+        message = self._exchange(request, locks if request else ()) if self.alive else None
         while isinstance(message, WantsCache | BuiltCache):
             (self.watch.reuses if isinstance(message, WantsCache) else self.watch.filled)(message.folder)
             message = self._exchange(None)
@@ -64,9 +65,11 @@ class Worker:
         if self.alive:  # what it prints from here on comes after the log's digest was recorded
             self._child.follow(self._log.with_suffix(".exit.log"), self._label)
 
-    def _exchange(self, message: Any) -> Any:
+    def _exchange(self, message: Any, locks: Sequence[int] = ()) -> Any:
         with suppress(OSError):  # the child has died, which the next line finds
             self._connection.send(message)
+            for lock in locks:
+                send_handle(self._connection, lock, self._child.pid)
         return self._receive()
 
     def _receive(self) -> Any:

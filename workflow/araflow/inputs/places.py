@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
+from pathlib import Path
 
 from araflow.evidence.records import ON_PYTHON_PATH
-from araflow.project.git import Repository
 from araflow.project.paths import Project
 from araflow.util.files import replace_file
 from araflow.util.locks import locked
@@ -29,14 +29,14 @@ def folders_above(name: str) -> Iterator[str]:
 
 class Places:
     def __init__(self, project: Project, claim: str) -> None:
-        self.project, self.root = project, str(project.root.resolve())
-        self._modules_file = project.scratch("modules", f"{claim}.json")
+        self.project, self.root = project, str(project.real_root)
+        self._claim = claim
         self._open_folders: dict[str, bool] = {}
 
     @cached_property
     def repository(self) -> str:
         """The top folder of the git repository that holds the project. Without git, the project's own."""
-        found = Repository.around(self.project.root)
+        found = self.project.repository
         return str(found.top) if found else self.root
 
     def locate(self, name: str) -> str:
@@ -66,6 +66,10 @@ class Places:
                 self._modules[name] = path
                 replace_file(self._modules_file, json.dumps(self._modules))
         return name
+
+    @property
+    def _modules_file(self) -> Path:
+        return self.project.scratch("modules", f"{self._claim}.json")
 
     @cached_property
     def _modules(self) -> dict[str, str]:

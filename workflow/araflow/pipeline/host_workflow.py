@@ -42,6 +42,11 @@ class HostWorkflow:
         return self.runs_jobs and self.workflow.local_exec
 
     @property
+    def local_cores(self) -> int | None:
+        """The value of --cores, or None where the jobs go to a cluster."""
+        return (self.workflow.resource_settings.cores or 1) if self.workflow.local_exec else None
+
+    @property
     def tries(self) -> int:
         return 1 + (self.workflow.execution_settings.retries if self.schedules_jobs else 0)
 

@@ -119,7 +119,10 @@ class Invocation:
         request = self._requests[claim]
         if claim in self._looks:
             return [markers.LOOKS_ENDED.format(**request.wildcards(self.nonce))]
-        return request.markers(self.nonce, self.host.tries)
+        return self._jobs_of(request)
+
+    def _jobs_of(self, request: StageRequest) -> list[str]:
+        return request.markers(self.nonce, self.host.tries, self.host.local_cores)
 
     def looks(self, wildcards: Any, checkpoint: Any) -> list[str]:
         """`checkpoint.get` raises at the first look whose runs are not over. Snakemake then makes them."""
@@ -127,13 +130,13 @@ class Invocation:
         return [checkpoint.get(**request.wildcards(self.nonce)).output[0] for request in requests]
 
     def runs_of_look(self, wildcards: Any) -> list[str]:
-        return self._stage(wildcards).markers(self.nonce, self.host.tries)
+        return self._jobs_of(self._stage(wildcards))
 
     def missing_tuning(self, wildcards: Any) -> list[str]:
         if self.host.is_spawned:
             return []
         tuning = self._stage(wildcards).tuning
-        return [marker for each in tuning for marker in each.markers(self.nonce, self.host.tries)]
+        return [marker for each in tuning for marker in self._jobs_of(each)]
 
     def missing_steps(self, wildcards: Any) -> list[str]:
         if self.host.is_spawned:
@@ -204,7 +207,7 @@ class Invocation:
         states = self._states(claims)
         if self.host.runs_jobs:
             write_first_reports(self.project, states, index=self._writes_index)
-        if any(self._requests[claim].jobs for claim in claims):
+        if any(self._requests[claim].bundles for claim in claims):
             return False
         renewal, problems = renewal_of(self.project, states, self._briefs, index=self._writes_index)
         if renewal.changes or problems:
@@ -235,7 +238,7 @@ class Invocation:
                 stage.refuse_missing_gpus()
             if self.host.schedules_jobs:  # otherwise the output is a graph or a table
                 print(stage.announcement(), flush=True)
-        if request.jobs and state.plan.stages[request.schedule.stage].looks:
+        if request.bundles and state.plan.stages[request.schedule.stage].looks:
             self._looks[claim] = Looks([request])
         return request
 

@@ -38,7 +38,7 @@ class Looks:
             for line in _lines(before.judged(last.repeat), request.schedule.judged(last.repeat)):
                 print(f"{state.id}: {line}", flush=True)
             tried = {at for each in self.launches for at in each.steps.missing}
-            if not request.jobs or not tried.isdisjoint(request.steps.missing):
+            if not request.bundles or not tried.isdisjoint(request.steps.missing):
                 return None
         except InputError:  # the last job of the command meets the same fault, and reports it
             return None

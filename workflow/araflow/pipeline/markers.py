@@ -15,8 +15,9 @@ LAUNCH_FOLDER = f"{PASS_FOLDER}/{{launch}}"
 
 LAUNCHED = f"{LAUNCH_FOLDER}/launched"
 # `work` is `runs`, or `step_NAME` for a step that the run at `first` needs.
-# `first` and `last` are positions in the stage's runs. A cluster job is not told the value of --retries.
-ATTEMPTED = f"{LAUNCH_FOLDER}/{{work}}-{{first}}-{{last}}.of{{tries}}"
+# `first` and `last` are positions in the stage's runs. `lane` tells apart the jobs that share those runs.
+# A cluster job is not told the value of --retries.
+ATTEMPTED = f"{LAUNCH_FOLDER}/{{work}}-{{first}}-{{last}}-{{lane}}.of{{tries}}"
 LOOK_REACHED = f"{LAUNCH_FOLDER}/look"
 LOOKS_ENDED = f"{PASS_FOLDER}/ended"
 # `scope` is a claim, or ALL_CLAIMS. The underscore keeps it apart from the folders of claims.
@@ -38,5 +39,5 @@ CONSTRAINTS = {
     "nonce": "[0-9a-f]+",
     "work": r"runs|step_\w+",
     **dict.fromkeys(["claim", "stage", "scope"], NAME_PATTERN),
-    **dict.fromkeys(["repeat", "launch", "first", "last", "tries"], "[0-9]+"),
+    **dict.fromkeys(["repeat", "launch", "first", "last", "lane", "tries"], "[0-9]+"),
 }

@@ -109,8 +109,8 @@ rule araflow_launch:
         " {output:q} {params.reruns} {params.terminal} 2>&1 | tee {log:q}"
 
 
-# One job makes some runs, or one step. A crash fails the job so that --retries repeats it, but not on the last try, so that `araflow_finish`
-# runs. The trap makes the shell wait while the job records a signal.
+# One job makes some runs, or one step. A crash fails the job so that --retries repeats it, but not on the
+# last try, so that `araflow_finish` runs. The trap makes the shell wait while the job records a signal.
 rule araflow_attempt:
     input:
         _markers.LAUNCHED,

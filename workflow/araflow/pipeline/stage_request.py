@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from araflow.errors import InputError
+from araflow.execute.bundles import Bundle
 from araflow.execute.futility import without_futile_reruns
-from araflow.execute.machine import usable_gpus
+from araflow.execute.machine import VISIBLE_GPUS, gpu_sets, usable_gpus
 from araflow.execute.schedule import Schedule
-from araflow.execute.step_schedule import StepSchedule
+from araflow.execute.step_schedule import StepJob, StepSchedule
 from araflow.pipeline.markers import ATTEMPTED, work_of
+from araflow.plan.runs import reads_cost
 from araflow.plan.steps import THE_RUN
 from araflow.project.claim_state import ClaimState
 from araflow.project.data import obtain
@@ -48,9 +51,9 @@ class StageRequest:
         return StepSchedule(self.schedule, self.repeat)
 
     @cached_property
-    def jobs(self) -> list[list[int]]:
-        """The positions of each job's runs. Empty for a claim whose results are only imported."""
-        return self.schedule.jobs(self.steps.positions) if self.schedule.state.plan.prereg.run else []
+    def bundles(self) -> list[Bundle]:
+        """Empty for a claim whose results are only imported."""
+        return self.schedule.bundles(self.steps.positions) if self.schedule.state.plan.prereg.run else []
 
     @cached_property
     def tuning(self) -> list["StageRequest"]:
@@ -58,10 +61,43 @@ class StageRequest:
 
     def with_work_to_do(self) -> list["StageRequest"]:
         """This stage and the tuning stages before it, as far as they have runs without a result."""
-        return [each for each in [*self.tuning, self] if each.jobs] if self.jobs else []
+        return [each for each in [*self.tuning, self] if each.bundles] if self.bundles else []
 
-    def markers(self, nonce: str, tries: int) -> list[str]:
-        return [self._marker(nonce, tries, THE_RUN, job[0], job[-1]) for job in self.jobs]
+    def markers(self, nonce: str, tries: int, cores: int | None) -> list[str]:
+        """One for each job. `cores` is None on a cluster."""
+        return [
+            self._marker(nonce, tries, THE_RUN, shared[0][0], shared[-1][-1], lane)
+            for shared in self._shared_bundles(on_a_cluster=cores is None)
+            for lane in range(min(len(shared), self._lanes(cores or 1)))
+        ]
+
+    def _shared_bundles(self, *, on_a_cluster: bool) -> list[list[Bundle]]:
+        """The bundles that the same jobs take from: those that wait for the same steps.
+
+        A cluster gives out time by the job, and the memory that a job has used hides that of its later
+        runs. So there, and where costs are measured, each bundle has a job of its own.
+        """
+        if on_a_cluster or reads_cost(self.schedule.state.plan, self.schedule.stage):
+            return [[bundle] for bundle in self.bundles]
+
+        def steps_before(bundle: Bundle) -> set[StepJob]:
+            return {job for at in bundle for job in self.steps.jobs_before(THE_RUN, at)}
+
+        return [list(alike) for _, alike in groupby(self.bundles, steps_before)]
+
+    def _lanes(self, cores: int) -> int:
+        """How many runs this machine makes at once."""
+        resources = self.schedule.state.plan.stages[self.schedule.stage].resources
+        lanes = max(1, cores // (resources.threads or 1))
+        return min(lanes, self._gpu_lanes or lanes)
+
+    @cached_property
+    def _gpu_lanes(self) -> int | None:
+        """A job that shares its process keeps its GPUs to the end, so further jobs would only wait."""
+        plan = self.schedule.state.plan
+        if not (plan.prereg.run and self.schedule.shares_processes) or VISIBLE_GPUS in plan.prereg.run.env:
+            return None
+        return gpu_sets(plan.stages[self.schedule.stage].resources.gpu)
 
     def markers_of_steps(self, nonce: str, tries: int, step: str, first: int, last: int) -> list[str]:
         """Those of the steps that come before the job of a step, or of the runs between two positions."""
@@ -77,8 +113,8 @@ class StageRequest:
         stage = {"claim": self.schedule.state.id, "stage": self.schedule.stage}
         return {"nonce": nonce, **stage, "repeat": self.repeat, "launch": self.launch}
 
-    def _marker(self, nonce: str, tries: int, step: str, first: int, last: int) -> str:
-        job = {"work": work_of(step), "first": first, "last": last, "tries": tries}
+    def _marker(self, nonce: str, tries: int, step: str, first: int, last: int, lane: int = 0) -> str:
+        job = {"work": work_of(step), "first": first, "last": last, "lane": lane, "tries": tries}
         return ATTEMPTED.format(**self.wildcards(nonce), **job)
 
     def refuse_missing_data(self) -> None:

@@ -125,7 +125,9 @@ class Resources(Model):
     threads: int | None = Field(None, ge=1)
     mem_mb: int | None = Field(None, ge=1)
     runtime: int | None = Field(None, ge=1, description="Minutes.")
-    runs_per_job: int | None = Field(None, ge=1, le=256, description="Runs that share a job and a process.")
+    runs_per_job: int | None = Field(
+        None, ge=1, le=256, description="Runs that a job takes at a time. They share a process."
+    )
 
 
 class Step(Program):

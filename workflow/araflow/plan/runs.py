@@ -12,6 +12,7 @@ from araflow.plan.keys import NO_TASK, RunKey
 from araflow.plan.model import Plan
 from araflow.plan.steps import Steps
 from araflow.util.digests import digest_value
+from araflow.util.metrics import PEAK_MEMORY, SECONDS
 
 READING_KEYS = {"result", "prints", "select", "items"}
 
@@ -111,3 +112,12 @@ def required_metrics(plan: Plan, stage_name: str, arm: str, task: str = NO_TASK)
     gates = (gate for gate in plan.gates_of(stage_name).values() if gate.tasks_among([task]))
     trees = [plan.for_task(tree, task) for gate in gates for tree in gate.trees]
     return list(dict.fromkeys(need for tree in trees for need in needs(tree) if need.arm == arm))
+
+
+def reads_cost(plan: Plan, stage: str) -> bool:
+    """Whether a gate, `report` or `tune` reads the time or the memory of this stage's runs."""
+    tune, shown = plan.stages[stage].tune, map(parse, plan.claim.report.values())
+    trees = [*(gate.tree for gate in plan.gates_of(stage).values()), *([] if tune else shown)]
+    names = {metric.name for tree in trees for metric in metrics_read(tree)}
+    names |= {tune.metric} if tune else set()
+    return not names.isdisjoint([SECONDS, PEAK_MEMORY])

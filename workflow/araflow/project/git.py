@@ -36,8 +36,8 @@ class Repository:
         return None
 
     def prefix_of(self, folder: Path) -> str:
-        """As git writes it: `studies/first/`, or nothing for the root of the working tree."""
-        return "".join(f"{part}/" for part in folder.resolve().relative_to(self.top).parts)
+        """As git writes it: `studies/first/`, or nothing for the top. The folder's links are resolved."""
+        return "".join(f"{part}/" for part in folder.relative_to(self.top).parts)
 
 
 def _path_in(file: Path) -> str:

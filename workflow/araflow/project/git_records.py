@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from araflow.plan.fields import NAME_PATTERN
-from araflow.project.git import GitError, Repository, run_git
+from araflow.project.git import GitError, run_git
+from araflow.project.paths import Project
 from araflow.project.record_files import RECORD_PATH
 
 # A stash is not a commit that anyone will see, so it does not count as one.
@@ -45,16 +46,16 @@ class ClaimInGit:
 
 
 class GitRecords:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, project: Project) -> None:
         self.claims: defaultdict[str, ClaimInGit] = defaultdict(ClaimInGit)
         self.commits_made_here: set[str] = set()
         """As far as the reflog remembers."""
         self.unseen: str | None = None
         """Why all or part of the history could not be read."""
-        self._repository = repository = Repository.around(root)
+        self._repository = repository = project.repository
         if repository is None:
             return
-        self._prefix = repository.prefix_of(root)
+        self._prefix = repository.prefix_of(project.real_root)
         try:
             if self._git("rev-parse", "--is-shallow-repository").strip() == "true":
                 self.unseen = "this clone is shallow; `git fetch --unshallow` gets the rest"

@@ -87,7 +87,7 @@ class Inventories:
     @classmethod
     def of(cls, project: Project, *, afresh: bool = False) -> "Inventories":
         if afresh or cls not in project.memo:
-            project.memo[cls] = cls(project, GitRecords(project.root), {})
+            project.memo[cls] = cls(project, GitRecords(project), {})
         return project.memo[cls]
 
     def __getitem__(self, claim: str) -> Inventory:

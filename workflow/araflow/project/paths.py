@@ -3,11 +3,13 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from araflow.errors import InputError
 from araflow.plan.fields import NAME_PATTERN
+from araflow.project.git import Repository
 from araflow.util.files import replace_file
 
 SCRATCH = ".araflow"
@@ -47,10 +49,23 @@ class Project:
 
     def scratch(self, *parts: str) -> Path:
         """A path in the folder of things that stay on this machine. It keeps itself out of git."""
+        return self._scratch.joinpath(*parts)
+
+    @cached_property
+    def _scratch(self) -> Path:
         ignore = self.root / SCRATCH / ".gitignore"
         if not ignore.exists():
             self.write_if_possible(ignore, "*\n")
-        return self.root.joinpath(SCRATCH, *parts)
+        return ignore.parent
+
+    @cached_property
+    def real_root(self) -> Path:
+        """With links resolved."""
+        return self.root.resolve()
+
+    @cached_property
+    def repository(self) -> Repository | None:
+        return Repository.around(self.root)
 
     def write_if_possible(self, path: Path, text: str) -> None:
         """For a file that commands can do without, so that a read-only checkout can still be judged."""

@@ -14,7 +14,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from araflow.project.git import Repository
 from araflow.project.paths import SCRATCH, Project
 from araflow.project.record_files import RECORD_PATH, original_text, read_bytes
 from araflow.util.files import create_files, replace_file
@@ -35,8 +34,8 @@ class SecondCopy:
         self.project, self.claim = project, claim
         self._sheltered = project.root / SCRATCH / SHELTER / claim
         self._in_git = []
-        if repository := Repository.around(project.root):
-            prefixes = [repository.prefix_of(project.root), *other_prefixes]
+        if repository := project.repository:
+            prefixes = [repository.prefix_of(project.real_root), *other_prefixes]
             self._in_git = [repository.git_folder / f"araflow/{each}evidence/{claim}" for each in prefixes]
         self.folder = next(filter(_is_writable, self._in_git[:1]), self._sheltered)
 

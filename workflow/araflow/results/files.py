@@ -28,7 +28,7 @@ class ResultFiles:
         items: str | None = None,
     ):
         """`values` fill the placeholders. `home` is the run's own folder, which holds {dir} and {out}."""
-        self.project, self._home, self.values = project, home, values
+        self.project, self._home, self.values = project, home.resolve(), values
         self.templates = templates or ["{out}"]
         self._item_templates = [items] if items else []
         self._steps = [folder.resolve() for folder in steps]
@@ -46,7 +46,7 @@ class ResultFiles:
 
         The times are change times. `elsewhere` holds what the attempt wrote outside the run's own folder.
         """
-        home = self._home.resolve()
+        home = self._home
         self._is_ours = lambda path: (
             (path.is_relative_to(home) or path in elsewhere) and began <= path.stat().st_ctime_ns <= ended
         )
@@ -76,7 +76,7 @@ class ResultFiles:
 
     def of_earlier_attempts(self) -> list[Path]:
         """The matches that lay in the run's own folder before the attempt began, oldest first."""
-        home = self._home.resolve()
+        home = self._home
         return _oldest_first(
             path for path in self._result_matches() if path.is_relative_to(home) and self._is_older(path)
         )
@@ -90,9 +90,7 @@ class ResultFiles:
         """
         places = {self._before_wildcards(template) for template in self._all_templates}
         places = {
-            place
-            for place in places
-            if not (place.is_relative_to(self._home.resolve()) or self._in_a_step(place))
+            place for place in places if not (place.is_relative_to(self._home) or self._in_a_step(place))
         }
         with ExitStack() as held:
             yield [
@@ -107,20 +105,25 @@ class ResultFiles:
         return (self.project.root / placeholders.fill(str(Path(*fixed)), self.values)).resolve()
 
     def _matches(self, templates: list[str]) -> set[Path]:
-        root, home, scratch = self.project.root, self._home.resolve(), self.project.scratch().resolve()
-        # Only wildcards that the plan spells out count, not brackets in a parameter or the project's path.
-        escaped = {name: glob.escape(v) if isinstance(v, str) else v for name, v in self.values.items()}
-        names = []
+        root, names = self.project.root, set()
         for template in templates:
-            pattern = placeholders.fill(template, escaped)
-            names += glob.glob(pattern, root_dir=root, recursive=True, include_hidden=True)  # noqa: PTH207
-            names.append(placeholders.fill(template, self.values))  # results[0].json may be meant as it is
-        paths = {(root / name).resolve() for name in names if (root / name).is_file()}
+            if glob.has_magic(placeholders.fill(template, dict.fromkeys(self.values, ""))):
+                names.update(self._globbed(template))
+            names.add(placeholders.fill(template, self.values))  # results[0].json may be meant as it is
+        paths = {path.resolve() for name in names if (path := root / name).is_file()}
         return {
             path
             for path in paths
-            if path.is_relative_to(home) or self._in_a_step(path) or not path.is_relative_to(scratch)
+            if path.is_relative_to(self._home)
+            or self._in_a_step(path)
+            or not path.is_relative_to(self.project.scratch().resolve())
         }
+
+    def _globbed(self, template: str) -> list[str]:
+        """Only wildcards that the plan spells out count, not brackets in a parameter or a folder's name."""
+        escaped = {name: glob.escape(v) if isinstance(v, str) else v for name, v in self.values.items()}
+        pattern = placeholders.fill(template, escaped)
+        return glob.glob(pattern, root_dir=self.project.root, recursive=True, include_hidden=True)  # noqa: PTH207
 
 
 def _oldest_first(paths: Iterable[Path]) -> list[Path]:

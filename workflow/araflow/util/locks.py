@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from araflow.util.files import open_with_folders
+
 
 @contextmanager
 def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[int]:
@@ -12,8 +14,7 @@ def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[i
 
     Without `wait`, a lock that is taken raises BlockingIOError. Any number may hold it `shared`.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a") as file:
+    with open_with_folders(path, "ab") as file:
         fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
         try:
             yield file.fileno()
