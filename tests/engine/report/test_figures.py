@@ -5,6 +5,9 @@ from xml.etree import ElementTree
 import pytest
 from lab import ANY, ID, one_arm
 
+from araflow.report.figures import Figure
+from araflow.report.gates_figure import draw_gates
+
 PLOTTING = """\
 def experiment(params, run):
     run.plot("plain", ["a", "b", "c"], [1, 10, 100])
@@ -36,3 +39,36 @@ def test_a_plot_may_ask_for_a_logarithmic_axis(lab):
     assert at["0"] - at["20"] == pytest.approx(at["80"] - at["100"])
     assert "0.00" in y_ticks(lab.read(f"reports/{ID}/5-zeros.svg"))  # nothing would show on a logarithmic one
     lab.araflow("verify")
+
+
+@pytest.mark.parametrize(
+    ("values", "threshold"),
+    [([0.02, 0.3, 0.11], 0.05), ([1e9 + 0.25, 1e9 + 0.5], 1e9 + 0.3), ([-4e-12, 3e-12], 0), ([7, 7], 7)],
+)
+def test_each_dot_of_a_gate_lies_where_the_axis_says(values, threshold):
+    svg = strip_of(values, threshold)
+    labels = [each for each in svg.iterfind("{*}g/{*}text") if each.get("text-anchor")]
+    (a, at_a), *_, (b, at_b) = [(float(each.text.replace(",", "")), float(each.get("x"))) for each in labels]
+    assert len({each.text for each in labels}) == len(labels)
+
+    def place(value):
+        return pytest.approx(at_a + (value - a) / (b - a) * (at_b - at_a), abs=0.05)
+
+    passing = [float(each.get("cx")) for each in svg.iterfind(".//{*}circle")]
+    assert passing == [place(value) for value in sorted(values) if value >= threshold]
+    assert len(svg.findall(".//{*}path")) == sum(value < threshold for value in values)
+    assert float(svg.find("{*}g/{*}rect").get("x")) == place(threshold)
+
+
+@pytest.mark.parametrize("values", [[-1.7e308, 1.7e308], [1.7e308], [5e-324], [0]])
+def test_extreme_values_stay_within_the_figure(values):
+    dots = strip_of(values, min(values)).findall(".//{*}circle")
+    assert len(dots) == len(values)
+    assert all(0 < float(each.get("cx")) < 612 for each in dots)
+
+
+def strip_of(values, threshold):
+    strip = {"gate": "<g>", "result": "FAIL", "passes": False, "shows": "Dots: seeds", "interval": None}
+    strip |= {"quantity": "a.x", "operator": ">=", "threshold": threshold}
+    content = {"strips": [strip | {"dots": [(value, value >= threshold) for value in values]}]}
+    return ElementTree.fromstring(draw_gates(Figure("gates", "Gates", "gates.svg", content)))

@@ -1,4 +1,4 @@
-"""Draws figures as SVG, the same bytes each time."""
+"""Draws the curves and heatmaps of runs as SVG, the same bytes each time."""
 
 import io
 import math
@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
-from araflow.report.figures import Figure, Json
+from araflow.report.figures import INK, Figure, Json
 from araflow.report.phrases import number, printable
 from araflow.wording import counted
 
@@ -26,11 +26,8 @@ STYLE: Any = {
     "axes.spines.right": False,
     "legend.frameon": False,
 }
-HOLDS, FAILS, INK = "#1b7837", "#c0392b", "#222222"
 DASHES = ("-", "--", "-.", ":")  # so that a line shows beneath an equal one
 WIDTH = 8.5
-MOST_DOTS = 200
-MOST_STRIPS = 40
 SPAN_FOR_LOG_SCALE = 1e3
 
 
@@ -40,60 +37,10 @@ def draw(figure: Figure) -> str:
         matplotlib.rcParams.update(STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         kind = figure.content["kind"]
-        canvas = {"gates": _gates, "heatmap": _heatmap, "panels": _panels}.get(kind, _plot)(figure)
+        canvas = {"heatmap": _heatmap, "panels": _panels}.get(kind, _plot)(figure)
         svg = io.StringIO()
         canvas.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return printable(svg.getvalue())
-
-
-def _gates(figure: Figure) -> Canvas:
-    strips = figure.content["strips"][:MOST_STRIPS]
-    columns = 1 if len(strips) < 4 else 2
-    rows = math.ceil(len(strips) / columns)
-    alike = len({strip["shows"] for strip in strips}) == 1
-    canvas = Canvas(figsize=(WIDTH, (0.95 if alike else 1.15) * rows + 0.4), layout="constrained")
-    caption = [strips[0]["shows"] if alike else "", "Crosses do not pass. Shaded: the side that passes."]
-    canvas.supxlabel(". ".join(filter(None, caption)), fontsize=8)
-    for at, strip in enumerate(strips, start=1):
-        axes = canvas.add_subplot(rows, columns, at)
-        _strip(axes, strip, 130 // columns)
-        axes.set_xlabel("" if alike else strip["shows"], fontsize=7)
-    return canvas
-
-
-def _strip(axes: Axes, strip: Json, characters: int) -> None:
-    dots, threshold, operator = sorted(strip["dots"]), strip["threshold"], strip["operator"]
-    dots = [dots[at] for at in sorted({round(at) for at in np.linspace(0, len(dots) - 1, MOST_DOTS)})]
-    heights = np.linspace(0.45, 0.85, len(dots)) if dots[1:] else [0.6]
-    for holds, colour, marker in ((True, HOLDS, "o"), (False, FAILS, "X")):
-        chosen = [
-            (value, height) for (value, held), height in zip(dots, heights, strict=True) if held == holds
-        ]
-        axes.plot([x for x, _ in chosen], [y for _, y in chosen], marker, color=colour, markersize=5)
-    if strip["interval"]:
-        axes.plot(strip["interval"], [0.2, 0.2], color=INK, linewidth=1.2)
-        axes.plot(strip["mean"], 0.2, "|", color=INK, markersize=8)
-    axes.axvline(threshold, color=INK, linestyle="--", linewidth=1)
-    axes.margins(x=0.1)
-    low, high = axes.get_xlim()
-    if operator[0] in "<>":
-        axes.axvspan(
-            *((low, threshold) if operator[0] == "<" else (threshold, high)),
-            color=HOLDS,
-            alpha=0.1,
-            linewidth=0,
-        )
-    axes.set(xlim=(low, high), ylim=(0, 1), yticks=[])
-    axes.xaxis.set_major_locator(MaxNLocator(5))
-    axes.xaxis.set_major_formatter(lambda value, _: number(float(value), 6))
-    axes.spines["left"].set_visible(False)
-    quantity = (
-        strip["quantity"]
-        if len(strip["quantity"]) <= characters - 10
-        else strip["quantity"][: characters - 11] + "…"
-    )
-    title = f"{strip['gate']}: {strip['result']}\n{quantity} {operator} {number(threshold, 10)}"
-    axes.set_title(title, loc="left", fontsize=8, color=INK if strip["passes"] else FAILS)
 
 
 def _plot(figure: Figure) -> Canvas:

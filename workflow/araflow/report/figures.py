@@ -20,6 +20,7 @@ from araflow.util.digests import digest_value
 Json = dict[str, Any]
 Logged = dict[str, dict[str, list[Json]]]  # curves, by the column of the log and then by task
 
+INK = "#222222"
 MOST_FIGURES = 24
 MOST_SEEDS_DRAWN = 20
 MOST_TASKS_DRAWN = 3

@@ -13,6 +13,7 @@ from araflow.project.paths import Project
 from araflow.report.figures import Figure, figures, is_sealed
 from araflow.report.formats.json_report import as_json
 from araflow.report.formats.markdown import index_page, report_page, without_local
+from araflow.report.gates_figure import draw_gates
 from araflow.report.model import Brief, Summary
 from araflow.report.ownership import (
     INDEX,
@@ -97,9 +98,7 @@ class Renewal:
             if content is None:
                 path.unlink(missing_ok=True)
             elif isinstance(content, Figure):
-                from araflow.report.drawing import draw  # matplotlib is slow to import
-
-                replace_file(path, content.seal(draw(content)))
+                replace_file(path, content.seal(_drawn(content)))
             else:
                 replace_file(path, content if isinstance(content, str) else content.page(path.parent))
 
@@ -175,6 +174,14 @@ def _index_page(project: Project, known: Mapping[str, Brief], new_pages: Collect
     linked = [each for each in ids if each != INDEX_PAGE and (each in new_pages or has_page(project, each))]
     markdown = index_page(list(briefs(project, ids, known).values()), linked, ".html")
     return _html(markdown, {}, [f"{each}.html" for each in linked])
+
+
+def _drawn(figure: Figure) -> str:
+    if figure.section == "gates":
+        return draw_gates(figure)
+    from araflow.report.drawing import draw  # matplotlib is slow to import
+
+    return draw(figure)
 
 
 def _html(markdown: str, pictures: Mapping[str, str], links: Collection[str] = ()) -> str:
