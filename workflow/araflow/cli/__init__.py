@@ -1,11 +1,11 @@
 """The `araflow` command. Each subcommand imports its work when it is called, which keeps start-up short."""
 
-import gc
 from typing import Any
 
 import click
 
 from araflow.cli import check, export, import_results, jobs, logs, read, register, start, verify
+from araflow.util.collector import collect_rarely
 from araflow.util.failures import exiting_with_one_line
 
 
@@ -37,4 +37,4 @@ COMMANDS = [
 @click.version_option(package_name="araflow")
 def main() -> None:
     """Pre-registered claims and their evidence. To run one: snakemake --cores 1 reports/ID.md"""
-    gc.set_threshold(100_000)  # records hold no cycles, and looking for them would take a third of the time
+    collect_rarely()

@@ -6,11 +6,13 @@ from pathlib import Path
 from araflow.errors import InputError
 from araflow.execute.schedule import Schedule
 from araflow.execute.tickets import Tickets
+from araflow.judging.intervals import t_quantile
 from araflow.project.claim_state import ClaimState
 from araflow.project.paths import Project
 from araflow.project.restore import restore_records
 from araflow.project.store import Store
 from araflow.report.files import Renewal
+from araflow.report.formats.markdown import load_templates
 from araflow.report.formats.terminal import headline
 from araflow.report.model import Brief
 from araflow.report.ownership import has_page, index_is_foreign, page_path
@@ -19,9 +21,9 @@ from araflow.util.locks import locked
 from araflow.wording import counted
 
 
-def finish(project: Project, command_folder: Path, claims: list[str], *, index: bool) -> list[str]:
-    """Print the verdicts, and return the reasons why the command must fail."""
-    launched = {claim: _launch_folders(command_folder / claim) for claim in claims}
+def finish(project: Project, marker: Path, claims: list[str], *, index: bool) -> str | None:
+    """Print the verdicts. Then make the marker, or return the reasons why the command must fail."""
+    launched = {claim: _launch_folders(marker.parent / claim) for claim in claims}
     states: list[ClaimState] = []
     problems: list[str] = []
     # The evidence is read under the lock, so that the last of two commands has seen the most records.
@@ -37,8 +39,17 @@ def finish(project: Project, command_folder: Path, claims: list[str], *, index: 
                 problems.append(str(error))
         renewal, refused = renewal_of(project, states, {}, index=index)
         renewal.write()
-    print(*verdict_lines(renewal), sep="\n")
-    return problems + refused
+    print(*verdict_lines(renewal), sep="\n", flush=True)
+    if problems or refused:
+        return "\n".join(f"Error: {problem}" for problem in problems + refused)
+    marker.touch()
+    return None
+
+
+def prepare_to_finish() -> None:
+    """Load what nearly every report needs."""
+    t_quantile(1)
+    load_templates()
 
 
 def write_first_reports(

@@ -9,15 +9,23 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
 from araflow.execute.futility import futility_note
 from araflow.pipeline import markers
-from araflow.pipeline.finish_job import renewal_of, verdict_lines, write_first_reports
+from araflow.pipeline.calls import Calls, Work
+from araflow.pipeline.finish_job import (
+    finish,
+    prepare_to_finish,
+    renewal_of,
+    verdict_lines,
+    write_first_reports,
+)
 from araflow.pipeline.host_workflow import HostWorkflow
+from araflow.pipeline.launch_job import launch
 from araflow.pipeline.looks import Looks
 from araflow.pipeline.markers import ALL_CLAIMS
 from araflow.pipeline.stage_request import StageRequest
@@ -36,6 +44,7 @@ from araflow.report.ownership import (
     page_path,
     refuse_to_overwrite,
 )
+from araflow.util.collector import collect_rarely
 from araflow.util.failures import exiting_with_one_line
 
 INDEX_TARGET = "reports/README.md"
@@ -46,8 +55,8 @@ YEAR_2200 = 7_258_118_400
 class Invocation:
     def __init__(self, workflow: Any) -> None:
         self.host = HostWorkflow(workflow)
+        collect_rarely()
         self.python = [sys.executable, "-P", "-m"]
-        self.terminal_option = "--terminal" if sys.stdout.isatty() else "--no-terminal"
         self.nonce = secrets.token_hex(6)
         self._requests: dict[str, StageRequest] = {}
         self._looks: dict[str, Looks] = {}
@@ -55,6 +64,8 @@ class Invocation:
         self._briefs: dict[str, Brief] = {}
         self._inputs: dict[str, list[str]] = {}
         self._stamps: dict[str, Path] = {}
+        self._calls = Calls(prepare_to_finish)
+        self._finishing: set[str] = set()
         atexit.register(self._at_exit)
 
     @cached_property
@@ -126,7 +137,7 @@ class Invocation:
 
     def looks(self, wildcards: Any, checkpoint: Any) -> list[str]:
         """`checkpoint.get` raises at the first look whose runs are not over. Snakemake then makes them."""
-        requests = self._looks[wildcards.claim].requests()
+        requests = self._looks[wildcards.claim].requests(self._calls.turn)
         return [checkpoint.get(**request.wildcards(self.nonce)).output[0] for request in requests]
 
     def runs_of_look(self, wildcards: Any) -> list[str]:
@@ -144,18 +155,28 @@ class Invocation:
         job = markers.step_of(wildcards.work), int(wildcards.first), int(wildcards.last)
         return self._stage(wildcards).markers_of_steps(self.nonce, self.host.tries, *job)
 
-    def reruns_option(self, wildcards: Any) -> str:
-        spares = not self.host.is_spawned and self._stage(wildcards).schedule.spares_reruns
-        return "--no-reruns" if spares else "--reruns"
+    def launch_command(self, wildcards: Any) -> list[str]:
+        marker = markers.LAUNCHED.format(**wildcards)
+        return self._command(marker, lambda: launch(self._stage(wildcards), self.project.root / marker))
+
+    def finish_command(self, wildcards: Any) -> list[str]:
+        return self._command(self._finished(wildcards.scope), partial(self._finish, wildcards.scope))
+
+    def _command(self, name: str, work: Work) -> list[str]:
+        return self._calls.command_for(name, work) if self.host.runs_jobs and not self.host.is_spawned else []
+
+    def _finish(self, scope: str) -> str | None:
+        self._finishing.add(scope)
+        root = self.project.root
+        return finish(
+            Project(root), root / self._finished(scope), self._claims(scope), index=self._writes_index
+        )
 
     def _stage(self, wildcards: Any) -> StageRequest:
-        if launch := int(wildcards.launch):
-            return self._looks[wildcards.claim].launches[launch]
+        if earlier := int(wildcards.launch):
+            return self._looks[wildcards.claim].launches[earlier]
         request = self._requests[wildcards.claim]
         return next(each for each in [request, *request.tuning] if each.schedule.stage == wildcards.stage)
-
-    def finish_arguments(self, wildcards: Any) -> list[str]:
-        return self._finish_arguments(wildcards.scope)
 
     def threads(self, wildcards: Any) -> int:
         return self._resources(wildcards).threads or 1
@@ -250,12 +271,14 @@ class Invocation:
         """
         if not self._stamps:
             return
+        self._calls.close()
+        if self._finishing:
+            self._calls.turn.acquire()  # the reports may be half written
         folder = self.project.root / markers.COMMAND_FOLDER.format(nonce=self.nonce)
         for scope, stamp in self._stamps.items():
             shutil.rmtree(stamp.parent, ignore_errors=True)
             launched = any((folder / claim).exists() for claim in self._claims(scope))
-            began = (self.project.root / f"{self._finished(scope)}.log").exists()
-            if self.host.runs_jobs and launched and not began:
+            if self.host.runs_jobs and launched and scope not in self._finishing:
                 command = [*self.python, "araflow", "job", "finish", *self._finish_arguments(scope)]
                 subprocess.run(command, cwd=self.project.root, check=False)
         finished = all((self.project.root / self._finished(scope)).exists() for scope in self._stamps)

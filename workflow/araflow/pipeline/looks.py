@@ -1,6 +1,7 @@
 """Takes a stage from look to look within one command."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 from araflow.errors import InputError
@@ -16,11 +17,13 @@ class Looks:
     """One for each look that the command has reached."""
     ended: bool = False
 
-    def requests(self) -> Iterator[StageRequest]:
+    def requests(self, turn: AbstractContextManager[object]) -> Iterator[StageRequest]:
         """Ask for the next one only once the jobs of the last are over, since that judges their look."""
         yield from list(self.launches)
         while not self.ended:
-            if following := self._following():
+            with turn:
+                following = self._following()
+            if following:
                 self.launches.append(following)
                 yield following
             else:

@@ -57,11 +57,9 @@ rule araflow_finish:
     container:
         None
     params:
-        python=_araflow.python,
-        arguments=_araflow.finish_arguments,
+        command=_araflow.finish_command,
     shell:
-        "touch -t 200001010000 {input.stamp:q};"
-        " {params.python:q} araflow job finish {params.arguments:q} 2>&1 | tee {log:q}"
+        "touch -t 200001010000 {input.stamp:q}; {params.command:q} 2>&1 | tee {log:q}"
 
 
 # When the runs of a look are over, Snakemake asks for this rule's input again. Only then is the look judged,
@@ -101,12 +99,9 @@ rule araflow_launch:
     container:
         None
     params:
-        python=_araflow.python,
-        reruns=_araflow.reruns_option,
-        terminal=_araflow.terminal_option,
+        command=_araflow.launch_command,
     shell:
-        "{params.python:q} araflow job launch {wildcards.claim:q} {wildcards.stage:q} {wildcards.repeat}"
-        " {output:q} {params.reruns} {params.terminal} 2>&1 | tee {log:q}"
+        "{params.command:q} 2>&1 | tee {log:q}"
 
 
 # One job makes some runs, or one step. A crash fails the job so that --retries repeats it, but not on the

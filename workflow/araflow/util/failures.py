@@ -15,17 +15,21 @@ def describe_os_error(error: OSError) -> str:
     return (f"{error.filename}: " if error.filename else "") + f"{error.strerror}{advice}"
 
 
+def one_line(error: Exception) -> str | None:
+    """For bad input, a file that cannot be read or written, and a full disk. None for any other error."""
+    if isinstance(error, InputError):
+        return f"Error: {error}"
+    if isinstance(error, OSError) and (error.filename is not None or error.errno in NO_SPACE):
+        return f"Error: {describe_os_error(error)}"
+    return None
+
+
 @contextmanager
 def exiting_with_one_line() -> Iterator[None]:
-    """Handles bad input, a file that cannot be read or written, and a full disk."""
     try:
         yield
-        return
-    except InputError as error:
-        message = str(error)
-    except OSError as error:
-        if error.filename is None and error.errno not in NO_SPACE:
+    except Exception as error:
+        if (message := one_line(error)) is None:
             raise
-        message = describe_os_error(error)
-    print(f"Error: {message}", file=sys.stderr, flush=True)
-    sys.exit(BAD_INPUT_STATUS)
+        print(message, file=sys.stderr, flush=True)
+        sys.exit(BAD_INPUT_STATUS)

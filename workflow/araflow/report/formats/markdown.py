@@ -124,6 +124,11 @@ def _environment() -> Environment:
     return environment
 
 
+def load_templates() -> None:
+    for name in ("report", "parts", "index"):
+        _environment().get_template(f"{name}.md.jinja")
+
+
 def report_page(summary: Summary, figures: Mapping[str | None, list[Figure]]) -> str:
     """`figures` has those of the verdict under None, and may have those of a rehearsal under its name."""
     return render("report.md", s=summary, figures=figures)

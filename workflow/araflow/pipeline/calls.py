@@ -1,0 +1,77 @@
+"""Does the work of local jobs in Snakemake's own process, where the engine is loaded already.
+
+A new process would spend most of a second on imports, and Snakemake starts one even for a `run:` block.
+"""
+
+import os
+import shutil
+import socket
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from tempfile import gettempdir, mkdtemp
+
+from araflow.pipeline import call
+from araflow.util.failures import one_line
+
+LONGEST_FOLDER = 70  # bytes; the whole path of a socket may have about 100
+
+Work = Callable[[], str | None]  # it returns why the job has failed, if it has
+
+
+class Calls:
+    """One thread answers them in turn. After the first it runs `prepare`, while Snakemake waits for runs."""
+
+    def __init__(self, prepare: Callable[[], None]) -> None:
+        self._prepare, self._offered = prepare, dict[str, Work]()
+        self.turn = threading.Lock()
+        """Held while the engine is at work in any thread, as pydantic builds its models on first use."""
+
+    def command_for(self, name: str, work: Work) -> list[str]:
+        """The command that has this work done, and fails if that does."""
+        self._offered[name] = work
+        return [sys.executable, "-I", "-S", call.__file__, str(self._address), name]
+
+    def close(self) -> None:
+        if self._offered:
+            shutil.rmtree(self._address.parent, ignore_errors=True)
+
+    @cached_property
+    def _address(self) -> Path:
+        """In a folder that only this user can enter."""
+        folder = gettempdir() if len(os.fsencode(gettempdir())) <= LONGEST_FOLDER else "/tmp"
+        address, listener = (
+            Path(mkdtemp(prefix="araflow-", dir=folder), "calls"),
+            socket.socket(socket.AF_UNIX),
+        )
+        listener.bind(str(address))
+        listener.listen(socket.SOMAXCONN)
+        threading.Thread(target=self._serve, args=[listener], daemon=True).start()
+        return address
+
+    def _serve(self, listener: socket.socket) -> None:
+        with listener:
+            self._answer(listener)
+            with self.turn:
+                _failure_of(self._prepare)  # a fault shows again where it matters
+            while True:
+                self._answer(listener)
+
+    def _answer(self, listener: socket.socket) -> None:
+        connection, _ = listener.accept()
+        with suppress(OSError), connection, connection.makefile(encoding="utf-8") as lines:  # it may be gone
+            if work := self._offered.get(lines.readline().strip()):
+                with self.turn:
+                    failure = _failure_of(work)
+                connection.sendall((failure or call.DONE).encode(errors="replace"))
+
+
+def _failure_of(work: Work) -> str | None:
+    try:
+        return work()
+    except Exception as error:
+        return one_line(error) or traceback.format_exc()
