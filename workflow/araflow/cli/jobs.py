@@ -18,8 +18,9 @@ def job() -> None:
 @click.argument("claims", nargs=-1)
 @click.option("--index/--no-index", default=True)
 def finish_job(marker: Path, claims: tuple[str, ...], index: bool) -> None:
-    from araflow.pipeline.finish_job import finish
+    from araflow.pipeline.finish_job import Finish
+    from araflow.pipeline.settled import Question
 
-    if failure := finish(current_project(), marker, list(claims), index=index):
+    if failure := Finish(current_project(), Question(index=index)).run(marker, list(claims)):
         click.echo(failure, err=True)
         sys.exit(1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 
 from araflow.commands.record_order import disorder
 from araflow.errors import InputError
@@ -19,8 +20,8 @@ from araflow.report.summary import brief
 
 def findings(project: Project) -> Iterator[str]:
     """A line for each fault."""
-    claims = Inventories.of(project, afresh=True).claims_with_history()
-    examined = {claim: _examine(project, claim) for claim in claims}
+    inventories = Inventories.of(project, afresh=True)
+    examined = {claim: _examine(project, claim) for claim in inventories.claims_with_history()}
     known: dict[str, Brief] = {}  # for the index, and for the reports of claims that depend on others
     for claim, found in examined.items():
         if isinstance(found, ClaimState):
@@ -28,8 +29,10 @@ def findings(project: Project) -> Iterator[str]:
                 known[claim] = brief(found)
     for found in examined.values():
         yield from _stale(found, known) if isinstance(found, ClaimState) else found
-    uncommitted = Inventories.of(project).uncommitted(examined)
-    yield from filter(None, [ignored_records_note(project, uncommitted)])
+    uncommitted = (
+        inventories[claim].uncommitted(record_files(project.evidence / claim)) for claim in examined
+    )
+    yield from filter(None, [ignored_records_note(project, chain(*uncommitted))])
     for name in stale_indexes(project, known):
         yield f"reports/{name} is stale; any snakemake command renews it"
 

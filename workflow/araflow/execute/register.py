@@ -10,6 +10,7 @@ from araflow.plan.digest import plan_digest
 from araflow.project.claim_state import ClaimState
 from araflow.project.git import git_state, is_committed
 from araflow.project.paths import Project
+from araflow.project.record_files import record_files
 from araflow.project.restore import restore_records, say_notes
 from araflow.project.store import Store
 from araflow.util.locks import locked
@@ -22,9 +23,9 @@ def opened_for_writing(project: Project, claim_id: str, *, amending: bool = Fals
     """Restore the claim's records and open it, under a lock, so that two commands do not both register."""
     with locked(project.scratch("locks", f"claim-{claim_id.replace('/', '_')}")):
         claims = {claim_id}.intersection(project.claim_ids())  # opening it names an unknown one
-        restore_records(project, claims)
-        yield ClaimState.open(project, claim_id, amending=amending)
-        say_notes(project, claims)
+        ledger = restore_records(project, claims, read=claims).ledger(claim_id)
+        yield ClaimState.open(project, claim_id, amending=amending, ledger=ledger)
+        say_notes(project, {claim: record_files(project.evidence / claim) for claim in claims})
 
 
 def register(state: ClaimState) -> Registration:

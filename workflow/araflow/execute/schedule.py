@@ -12,7 +12,7 @@ from araflow.evidence.pairing import to_make_again
 from araflow.evidence.records import LISTING, STEP_OUTPUT, Crash, End, Inputs, Launch, Result, RunSpec
 from araflow.execute.bundles import Bundle, bundled
 from araflow.inputs.disk import Disk
-from araflow.inputs.freshness import Comparison, compare
+from araflow.inputs.freshness import Comparison, DiskView
 from araflow.inputs.named import require_named_files
 from araflow.judging.stage import Judgement
 from araflow.judging.tuning import earliest_of_each, ranked_trials
@@ -67,12 +67,20 @@ class Schedule:
         )
 
     @cached_property
+    def _view(self) -> DiskView:
+        """All schedules of this state and stage share it, so they agree even if a file changes meanwhile."""
+        state = self.state
+        if self.stage not in state.disk_views:
+            newest = (self.ledger.inputs(results[-1]) for results in self.candidates.values())
+            distinct = list({id(inputs): inputs for inputs in newest if inputs}.values())
+            state.disk_views[self.stage] = DiskView(
+                state.project, state.id, distinct, self.ledger.equivalences
+            )
+        return state.disk_views[self.stage]
+
+    @property
     def disk(self) -> Disk:
-        disk = Disk(self.state.project, self.state.id)
-        newest = (self.ledger.inputs(results[-1]) for results in self.candidates.values())
-        for inputs in {id(inputs): inputs for inputs in newest if inputs}.values():
-            disk.written.learn_from(inputs)
-        return disk
+        return self._view.disk
 
     def comparison(self, result: End) -> Comparison:
         """The inputs of a result against today's files. An imported result is always fresh."""
@@ -92,7 +100,7 @@ class Schedule:
         return {}
 
     def _compare(self, inputs: Inputs) -> Comparison:
-        changed, absent = compare(inputs, self.disk, self.ledger.equivalences)
+        changed, absent = self._view.comparison(inputs)
         added = [
             LISTING + pattern
             for pattern in self.state.plan.prereg.code

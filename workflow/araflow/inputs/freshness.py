@@ -9,6 +9,7 @@ from araflow.evidence.records import ABSENT, LISTING, ON_PYTHON_PATH, Inputs
 from araflow.inputs.disk import Disk
 from araflow.inputs.places import is_inside
 from araflow.project.git import git
+from araflow.project.paths import Project
 from araflow.util.digests import digest_value
 
 
@@ -16,6 +17,22 @@ class Comparison(NamedTuple):
     changed: list[str]
     absent: list[str]
     """Inputs that git does not track and this machine lacks, whole or in part. They are no change."""
+
+
+class DiskView:
+    """One look at the disk, for the results of one stage. `newest` holds the inputs of the latest ones."""
+
+    def __init__(self, project: Project, claim: str, newest: list[Inputs], same: Equivalences) -> None:
+        self.disk, self.newest, self.same = Disk(project, claim), newest, same
+        self.compared: dict[int, tuple[Inputs, Comparison]] = {}
+        """By the id of the inputs, which results share."""
+        for inputs in newest:
+            self.disk.written.learn_from(inputs)
+
+    def comparison(self, inputs: Inputs) -> Comparison:
+        if id(inputs) not in self.compared:
+            self.compared[id(inputs)] = inputs, compare(inputs, self.disk, self.same)
+        return self.compared[id(inputs)][1]
 
 
 def compare(inputs: Inputs, disk: Disk, same: Equivalences) -> Comparison:

@@ -1,12 +1,15 @@
 """The last job of a command: it closes the records, writes the reports and says what is still missing."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from araflow.errors import InputError
+from araflow.evidence.records import Record
 from araflow.execute.schedule import Schedule
 from araflow.execute.tickets import Tickets
 from araflow.judging.intervals import t_quantile
+from araflow.pipeline.settled import Question, Settled
 from araflow.project.claim_state import ClaimState
 from araflow.project.paths import Project
 from araflow.project.restore import restore_records
@@ -15,83 +18,95 @@ from araflow.report.files import Renewal
 from araflow.report.formats.markdown import load_templates
 from araflow.report.formats.terminal import headline
 from araflow.report.model import Brief
-from araflow.report.ownership import has_page, index_is_foreign, page_path
+from araflow.report.ownership import has_page, index_is_foreign
 from araflow.report.summary import brief
 from araflow.util.locks import locked
 from araflow.wording import counted
 
 
-def finish(project: Project, marker: Path, claims: list[str], *, index: bool) -> str | None:
-    """Print the verdicts. Then make the marker, or return the reasons why the command must fail."""
-    launched = {claim: _launch_folders(marker.parent / claim) for claim in claims}
-    states: list[ClaimState] = []
-    problems: list[str] = []
-    # The evidence is read under the lock, so that the last of two commands has seen the most records.
-    with locked(project.scratch("locks", "reports")):
-        restore_records(project)
-        for claim in claims:
+class Finish:
+    """What one command does to bring reports up to date. It reads each claim once."""
+
+    def __init__(self, project: Project, question: Question) -> None:
+        self.project, self.index, self.settled = project, question.index, Settled(project, question)
+        self.known: dict[str, Brief] = {}
+
+    def run(self, marker: Path, claims: list[str]) -> str | None:
+        """Print the verdicts. Then make the marker, or return the reasons why the command must fail."""
+        project, states, problems = self.project, list[ClaimState](), list[str]()
+        # The evidence is read under the lock, so that the last of two commands has seen the most records.
+        with locked(project.scratch("locks", "reports")):
+            whole = restore_records(project, read=claims)
+            for claim in claims:
+                launched = _launch_folders(marker.parent / claim)
+                try:
+                    _close_records(project, claim, launched, whole.records.get(claim))
+                    states.append(state := ClaimState.open(project, claim, ledger=whole.ledger(claim)))
+                    last_of_each_stage = {folder.parent: folder for folder in launched}.values()
+                    problems += filter(None, (_lacking_results(state, each) for each in last_of_each_stage))
+                except InputError as error:
+                    problems.append(str(error))
+            renewal, refused = self.renewal(states)
+            renewal.write()
+            if not (problems or refused):
+                self.settled.note(states, renewal, verdict_lines(renewal))
+        print(*verdict_lines(renewal), sep="\n", flush=True)
+        if problems or refused:
+            return "\n".join(f"Error: {problem}" for problem in problems + refused)
+        marker.touch()
+        return None
+
+    def write_first_reports(self, states: list[ClaimState], new_pages: Collection[str]) -> Renewal | None:
+        """Snakemake warns of a target that appears during a command, so a report is there before any job.
+
+        `new_pages` names the HTML files that are asked for. Once one exists, every command renews it.
+        Returns what it has written, if that has left all reports of these claims up to date.
+        """
+        new = [s for s in states if s.id in new_pages or not (self.project.reports / f"{s.id}.md").exists()]
+        if not (new or new_pages):
+            return None
+        with locked(self.project.scratch("locks", "reports")):
+            renewal, problems = self.renewal(new, new_pages)
+            renewal.write()
+        return renewal if len(new) == len(states) and not problems else None
+
+    def renewal(self, states: list[ClaimState], new_pages: Collection[str] = ()) -> tuple[Renewal, list[str]]:
+        """The changes to these claims' reports, to those that depend on them and to the index.
+
+        Also returns why any report was left out.
+        """
+        self._read_claims(states)
+        renewal, problems = Renewal(self.project, self.known, new_pages), []
+        for state in states:
             try:
-                _close_records(project, claim, launched[claim])
-                states.append(state := ClaimState.open(project, claim))
-                last_of_each_stage = {folder.parent: folder for folder in launched[claim]}.values()
-                problems += filter(None, (_lacking_results(state, folder) for folder in last_of_each_stage))
+                renewal.add_report(state)
             except InputError as error:
                 problems.append(str(error))
-        renewal, refused = renewal_of(project, states, {}, index=index)
-        renewal.write()
-    print(*verdict_lines(renewal), sep="\n", flush=True)
-    if problems or refused:
-        return "\n".join(f"Error: {problem}" for problem in problems + refused)
-    marker.touch()
-    return None
+        renewal.add_dependents()
+        if self.index:
+            renewal.add_index()
+        renewal.add_index_page()
+        return renewal, problems
+
+    def _read_claims(self, states: list[ClaimState]) -> None:
+        """All of them, since the index shows them all."""
+        needed = {claim for state in states for claim in state.plan.claim.depends_on}
+        for state in states:
+            self.settled.goes_by(state)
+            self.known |= {state.id: brief(state)} if state.id in needed else {}
+        for claim in sorted(
+            {*self.project.recorded_ids()} - self.known.keys() - {each.id for each in states}
+        ):
+            with suppress(InputError):  # the index says so
+                state = ClaimState.open_for_listing(self.project, claim)
+                self.known[claim] = brief(state)
+                self.settled.goes_by(state)
 
 
 def prepare_to_finish() -> None:
     """Load what nearly every report needs."""
     t_quantile(1)
     load_templates()
-
-
-def write_first_reports(
-    project: Project, states: list[ClaimState], *, index: bool, pages: Collection[str] = ()
-) -> None:
-    """Snakemake warns of a target that appears during a command, so a report is there before any job runs.
-
-    `pages` names the HTML files that are asked for. Once one exists, every command renews it.
-    """
-    new_pages = [name for name in pages if not page_path(project, name).exists()]
-    new = [s for s in states if s.id in new_pages or not (project.reports / f"{s.id}.md").exists()]
-    if new or new_pages:
-        with locked(project.scratch("locks", "reports")):
-            renewal, _ = renewal_of(project, new, {}, index=index, new_pages=new_pages)
-            renewal.write()
-
-
-def renewal_of(
-    project: Project,
-    states: list[ClaimState],
-    known: dict[str, Brief],
-    *,
-    index: bool,
-    new_pages: Collection[str] = (),
-) -> tuple[Renewal, list[str]]:
-    """The changes to these claims' reports, to those that depend on them and to the index.
-
-    Also returns why any report was left out. `known` gains the brief of each claim that is read.
-    """
-    needed = {claim for state in states for claim in state.plan.claim.depends_on}
-    known |= {state.id: brief(state) for state in states if state.id in needed}
-    renewal, problems = Renewal(project, known, new_pages), []
-    for state in states:
-        try:
-            renewal.add_report(state)
-        except InputError as error:
-            problems.append(str(error))
-    renewal.add_dependents()
-    if index:
-        renewal.add_index()
-    renewal.add_index_page()
-    return renewal, problems
 
 
 def verdict_lines(renewal: Renewal) -> Iterator[str]:
@@ -107,11 +122,13 @@ def _launch_folders(claim_folder: Path) -> list[Path]:
     return sorted(claim_folder.glob("*/*/[0-9]*"), key=lambda folder: (folder.parent, int(folder.name)))
 
 
-def _close_records(project: Project, claim: str, folders: Iterable[Path]) -> None:
+def _close_records(
+    project: Project, claim: str, folders: Iterable[Path], records: dict[str, Record] | None
+) -> None:
     """Does not read the plan, which may have been edited into an error while the runs were made."""
     issued = (Tickets(folder) for folder in folders if (folder / "orders.json").exists())
     for rehearsal in {tickets.orders().rehearsal for tickets in issued}:
-        Store(project, claim, rehearsal).close()
+        Store(project, claim, rehearsal).close(None if rehearsal else records)
 
 
 def _lacking_results(state: ClaimState, folder: Path) -> str | None:

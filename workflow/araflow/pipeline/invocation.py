@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,25 +17,19 @@ from typing import Any
 from araflow.execute.futility import futility_note
 from araflow.pipeline import markers
 from araflow.pipeline.calls import Calls, Work
-from araflow.pipeline.finish_job import (
-    finish,
-    prepare_to_finish,
-    renewal_of,
-    verdict_lines,
-    write_first_reports,
-)
+from araflow.pipeline.finish_job import Finish, prepare_to_finish, verdict_lines
 from araflow.pipeline.host_workflow import HostWorkflow
 from araflow.pipeline.launch_job import launch
 from araflow.pipeline.looks import Looks
 from araflow.pipeline.markers import ALL_CLAIMS
+from araflow.pipeline.settled import Question
 from araflow.pipeline.stage_request import StageRequest
 from araflow.plan.model import Plan
 from araflow.plan.programs import Resources
 from araflow.project.claim_state import ClaimState
 from araflow.project.load import load_plan
 from araflow.project.paths import Project
-from araflow.project.restore import restore_records
-from araflow.report.model import Brief
+from araflow.project.restore import Whole, restore_records
 from araflow.report.ownership import (
     INDEX_PAGE,
     foreign_report_files,
@@ -61,7 +55,7 @@ class Invocation:
         self._requests: dict[str, StageRequest] = {}
         self._looks: dict[str, Looks] = {}
         self._plans: dict[str, Plan] = {}
-        self._briefs: dict[str, Brief] = {}
+        self._whole: Whole | None = None
         self._inputs: dict[str, list[str]] = {}
         self._stamps: dict[str, Path] = {}
         self._calls = Calls(prepare_to_finish)
@@ -104,12 +98,7 @@ class Invocation:
         is_ours = name in (INDEX_PAGE, *self.project.claim_ids()) and self.host.producers(path) == 1
         if foreign or not (asked or is_ours):
             return [f"claims/{ALL_CLAIMS}.yaml"]  # never exists, so Snakemake passes over our rule
-        if self.host.runs_jobs and not self.host.is_spawned:
-            with exiting_with_one_line():
-                claims = self._claims(scope)
-                states = self._states(claims)
-                write_first_reports(self.project, states, index=self._writes_index, pages=[name, *claims])
-        return self._inputs_of(scope)
+        return self._inputs_of(scope, pages=[name, *self._claims(scope)])
 
     def stamp(self, wildcards: Any) -> str:
         """A temporary file that is newer than any report, whatever the clocks say.
@@ -167,10 +156,9 @@ class Invocation:
 
     def _finish(self, scope: str) -> str | None:
         self._finishing.add(scope)
-        root = self.project.root
-        return finish(
-            Project(root), root / self._finished(scope), self._claims(scope), index=self._writes_index
-        )
+        # With nothing remembered, as the runs have been made since.
+        finish = Finish(Project(self.project.root), self._question)
+        return finish.run(self.project.root / self._finished(scope), self._claims(scope))
 
     def _stage(self, wildcards: Any) -> StageRequest:
         if earlier := int(wildcards.launch):
@@ -213,41 +201,57 @@ class Invocation:
     def _finish_arguments(self, scope: str) -> list[str]:
         return [self._finished(scope), *self._claims(scope), *([] if self._writes_index else ["--no-index"])]
 
-    def _inputs_of(self, scope: str) -> list[str]:
+    def _inputs_of(self, scope: str, pages: Collection[str] = ()) -> list[str]:
         """The marker of the job that renews the reports, or nothing if there is nothing to do."""
         if self.host.is_spawned:
             return []
-        if scope not in self._inputs:
+        new_pages = [name for name in pages if not page_path(self.project, name).exists()]
+        if scope not in self._inputs or (new_pages and self.host.runs_jobs):
             with exiting_with_one_line():
-                done = self._is_done(self._claims(scope))
-            self._inputs[scope] = [] if done else [self._finished(scope)]
+                lines = self._lines_if_done(self._claims(scope), new_pages)
+            if scope not in self._inputs:
+                self._inputs[scope] = [self._finished(scope)] if lines is None else []
+                if lines and self.host.runs_jobs:
+                    print(*lines, sep="\n", flush=True)
         return self._inputs[scope]
 
-    def _is_done(self, claims: list[str]) -> bool:
-        """Whether no run is missing and all files are current. Then the verdicts are printed here."""
-        states = self._states(claims)
-        if self.host.runs_jobs:
-            write_first_reports(self.project, states, index=self._writes_index)
-        if any(self._requests[claim].bundles for claim in claims):
-            return False
-        renewal, problems = renewal_of(self.project, states, self._briefs, index=self._writes_index)
-        if renewal.changes or problems:
-            return False
-        if self.host.runs_jobs:
-            print(*verdict_lines(renewal), sep="\n", flush=True)
-        return True
-
-    def _states(self, claims: list[str]) -> list[ClaimState]:
-        if self.host.runs_jobs and not self._requests:
-            restore_records(self.project, notes=True)  # of every claim, since the index shows them all
+    def _lines_if_done(self, claims: list[str], new_pages: list[str]) -> list[str] | None:
+        """The verdicts to print, if no run is missing and all files are current."""
+        reports, writes = self._reports, self.host.runs_jobs
+        has_note = writes and not new_pages and reports.settled.has_note(claims)
+        if writes and self._whole is None:  # of every claim, since the index shows them all
+            self._whole = restore_records(self.project, notes=True, read=[] if has_note else claims)
+        whole = self._whole or Whole()
+        if has_note and (lines := reports.settled.lines(claims, whole.files)):
+            return lines
         for claim in claims:
             if claim not in self._requests:
-                self._requests[claim] = self._request(claim)
-        return [self._requests[claim].schedule.state for claim in claims]
+                self._requests[claim] = self._request(
+                    ClaimState.open(self.project, claim, ledger=whole.ledger(claim))
+                )
+        states = [self._requests[claim].schedule.state for claim in claims]
+        renewal = reports.write_first_reports(states, new_pages) if writes else None
+        if any(self._requests[claim].bundles for claim in claims):
+            return None
+        if renewal is None:
+            renewal, problems = reports.renewal(states)
+            if renewal.changes or problems:
+                return None
+        if writes:
+            reports.settled.note(states, renewal, verdict_lines(renewal))
+        return list(verdict_lines(renewal))
 
-    def _request(self, claim: str) -> StageRequest:
+    @cached_property
+    def _reports(self) -> Finish:
+        return Finish(self.project, self._question)
+
+    @cached_property
+    def _question(self) -> Question:
+        return Question(self.host.settings, self._writes_index)
+
+    def _request(self, state: ClaimState) -> StageRequest:
         """Refuses now, before any job runs, whatever is known to be wrong."""
-        state = ClaimState.open(self.project, claim)
+        claim = state.id
         refuse_to_overwrite(self.project, foreign_report_files(self.project, claim))
         self._plans[claim] = state.plan
         request = StageRequest.from_settings(state, self.host.settings)

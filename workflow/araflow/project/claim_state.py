@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from araflow.errors import InputError
 from araflow.evidence.ledger import Ledger
@@ -63,6 +64,11 @@ class ClaimState:
     @property
     def id(self) -> str:
         return self.plan.claim.id
+
+    @cached_property
+    def disk_views(self) -> dict[str, Any]:
+        """By stage, how `execute.schedule` has found its inputs on disk."""
+        return {}
 
     @cached_property
     def rehearsals(self) -> Ledger:

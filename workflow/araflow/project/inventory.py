@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from araflow.project.git_records import GitRecords
 from araflow.project.paths import Project
-from araflow.project.record_files import original_text, read_bytes, record_files
+from araflow.project.record_files import Files, original_text, read_bytes, record_files
 from araflow.project.second_copy import SecondCopy
 from araflow.wording import counted, listed
 
@@ -39,6 +39,11 @@ class Inventory:
         """Those of them without which no verdict is drawn: all that are not safe in some other commit."""
         uncommitted = {*self.copies, *self.in_git.staged} - self.committed
         return self._absent(uncommitted | self.in_git.in_history.keys(), present)
+
+    def uncommitted(self, files: Files) -> list[str]:
+        """The paths of those that are neither committed nor staged."""
+        in_history, staged = self.in_git.in_history, self.in_git.staged
+        return [path for name, path in files.items() if name not in in_history and name not in staged]
 
     def are_from_this_clone(self, names: set[str]) -> bool:
         """Whether any of these records is in no commit, or was first committed here."""
@@ -115,12 +120,3 @@ class Inventories:
         """Also the claims of which only HEAD's history or git's index still has a record."""
         in_git = {claim for claim, held in self.git.claims.items() if held.in_history or held.staged}
         return sorted(in_git.union(self.project.recorded_ids()))
-
-    def uncommitted(self, claims: Iterable[str]) -> list[str]:
-        """The paths of these claims' records that are neither committed nor staged."""
-        return [
-            path
-            for claim in claims
-            for name, path in record_files(self.project.evidence / claim).items()
-            if name not in self[claim].in_git.in_history and name not in self[claim].in_git.staged
-        ]

@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ DIGITS_IN_NAME = 16
 FILE_NAME = re.compile(rf"([a-z]+)-([0-9a-f]{{{DIGITS_IN_NAME}}})\.json")
 # Within a claim's folder. Hidden folders are left out, and with them `..`.
 RECORD_PATH = re.compile(rf"(?:[^./][^/]*/)*(?P<name>{FILE_NAME.pattern})")
+
+Files = dict[str, str]  # the path of each record of a claim, by the name of its file
 
 _as_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
@@ -42,17 +45,34 @@ def original_text(name: str, content: bytes) -> str | None:
         return None
 
 
-def json_files(folder: Path) -> Iterator[str]:
-    for parent, _, names in os.walk(folder):
-        yield from (f"{parent}{os.sep}{name}" for name in names if name.endswith(".json") and name[0] != ".")
+def json_files(folder: Path) -> list[str]:
+    """In or below `folder`. Paths are strings, and there is no `os.walk`: each would double the time."""
+    found, waiting = [], [os.fspath(folder)]
+    while waiting:
+        with suppress(OSError), os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir():
+                    waiting += [] if entry.is_symlink() else [entry.path]
+                elif entry.name.endswith(".json") and entry.name[0] != ".":
+                    found.append(entry.path)
+    return found
 
 
-def record_files(folder: Path) -> dict[str, str]:
-    """The path of each file in or below `folder` that is named like a record, by that name."""
-    paths = {path.rpartition(os.sep)[2]: path for path in json_files(folder)}
-    return {name: path for name, path in paths.items() if FILE_NAME.fullmatch(name)}
+def by_name(paths: Iterable[str]) -> Files:
+    return {path.rpartition(os.sep)[2]: path for path in paths}
+
+
+def record_files(folder: Path) -> Files:
+    """Those in or below `folder` that are named like a record."""
+    return {name: path for name, path in by_name(json_files(folder)).items() if FILE_NAME.fullmatch(name)}
 
 
 def read_bytes(path: str) -> bytes:
-    with open(path, "rb") as file:  # noqa: PTH123 (pathlib would double the time for many records)
-        return file.read()
+    """With half the system calls of `open`."""
+    descriptor, chunks = os.open(path, os.O_RDONLY), []
+    try:
+        while chunk := os.read(descriptor, 2**16):
+            chunks.append(chunk)
+    finally:
+        os.close(descriptor)
+    return b"".join(chunks)

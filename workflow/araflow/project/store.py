@@ -1,7 +1,7 @@
 """The only writer of records, and their reader. A record's file is named after the digest of its text."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -99,15 +99,16 @@ class Store:
         else:
             second_copy.add_all(texts)
 
-    def close(self, records: Mapping[str, Record] | None = None) -> None:
+    def close(self, records: dict[str, Record] | None = None) -> None:
         """Write a record that names the last results and crashes as parents, so that their removal shows.
 
-        `records` are those of the store, if the caller has them already.
+        `records` are those of the store, if the caller has them already. They gain the new one.
         """
         records = self._intact(self.read()) if records is None else records
         last = heads(records)
         if any(isinstance(records[digest], RunRecord) for digest in last):
-            self.append(Close(claim=self.claim, parents=last))
+            close = self.append(Close(claim=self.claim, parents=last))
+            records[close.digest] = close
 
     def ledger(self) -> Ledger:
         return Ledger(self._intact(self.read()))

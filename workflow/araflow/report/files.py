@@ -68,6 +68,8 @@ class Renewal:
     """Of each claim whose report was added."""
     changes: dict[Path, str | Figure | Report | None] = field(default_factory=dict)
     """The new content of each file that is out of date; None removes the file, and a Report is its HTML."""
+    texts: dict[Path, str] = field(default_factory=dict)
+    """What each Markdown and JSON file should hold, also those that do already."""
 
     def add_report(self, state: ClaimState) -> None:
         """Raises InputError, and adds nothing, if a user's own file is in the way."""
@@ -125,6 +127,7 @@ class Renewal:
         )
 
     def _add_text(self, path: Path, text: str) -> None:
+        self.texts[path] = text
         if _text_of(path) != text:
             self.changes[path] = text
 
