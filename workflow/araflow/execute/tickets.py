@@ -102,9 +102,9 @@ class Tickets:
         for whole in json.loads((self.folder / "bundles.json").read_bytes()):
             if bundle := [at for at in whole if at in among]:
                 taken = self.folder / f"taken-{bundle[0]}"
-                with suppress(FileExistsError):
-                    taken.symlink_to(job)  # only one job can make it, and it names that job at once
-                if taken.readlink().name == job:
+                with suppress(FileExistsError), taken.open("x") as file:  # only one job can make it
+                    file.write(job)
+                if taken.read_text() == job:
                     yield bundle
 
     def orders(self) -> Orders:
