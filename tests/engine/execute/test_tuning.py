@@ -106,3 +106,20 @@ def test_tuning_may_pick_by_the_recorded_time(lab):
     scripted(lab, lines, command="python train.py {wait} {out}", stages=stages).run("search")
     lab.run("main")
     assert nlls(lab) == [1, 0, 0]
+
+
+def test_an_arm_that_the_tuning_leaves_out_keeps_its_own_value(lab):
+    lab.write("fit.py", TUNABLE)
+    search = {"seeds": [9], "arms": ["new"], "tune": {"grid": {"lr": [0.1, 0.3]}, "min": "nll"}}
+    run, stages = {"command": "python -S fit.py {best} {lr} {out} {seed}"}, {"search": search, "main": {}}
+    lab.write_plan(claim(), prereg(run=run, arms={"base": {"best": 0}, "new": {"best": 0.3}}, stages=stages))
+    assert "in arm 'base' of stage 'main', unknown placeholder 'lr'" in lab.araflow("check", expect=2)
+    lab.edit(f"prereg/{ID}.yaml", "best: 0\n", "best: 0\n    lr: 0.7\n")
+    lab.run("search")
+    lab.run("main")
+    summary = lab.summary
+    assert {arm: each["lr"]["mean"] for arm, each in summary["arms"].items()} == {"base": 0.7, "new": 0.3}
+    assert len(lab.results()) == 2 + 6
+    assert any(
+        "unequal budgets: 1 setting for base, 2 settings for new" in each for each in summary["caveats"]
+    )

@@ -96,14 +96,14 @@ def _looks(plan: Plan, name: str, holder: Place) -> Iterator[Fault]:
 def _inheritance(plan: Plan, name: str, tuning_name: str) -> Iterator[Fault]:
     stage, tuning = plan.stages[name], plan.stages[tuning_name]
     assert tuning.tune
-    for kind in ("arms", "tasks"):
-        for each in set(getattr(stage, kind)) - set(getattr(tuning, kind)):
-            yield Fault(("prereg", "stages", tuning_name, kind), f"stage '{name}' needs '{each}' to be tuned")
-    for arm in stage.arms:
-        for key in tuning.tune.grid_of(arm).keys() & plan.prereg.arms[arm].keys():
+    for task in (task for task in stage.tasks if task not in tuning.tasks):
+        why = f"stage '{name}' needs '{task}' to be tuned, since each task has its own winners; add it here"
+        yield Fault(("prereg", "stages", tuning_name, "tasks"), why)
+    for arm in (arm for arm in stage.arms if arm in tuning.arms):
+        for key in sorted(tuning.tune.grid_of(arm).keys() & plan.prereg.arms[arm].keys()):
             whom = "every arm" if key in tuning.tune.grid else "this arm"
             yield Fault(("prereg", "arms", arm, key), f"stage '{tuning_name}' tunes '{key}' for {whom}")
-    for key in tuning.tune.grid.keys() & plan.prereg.stages[name].params.keys():
+    for key in sorted(tuning.tune.grid.keys() & plan.prereg.stages[name].params.keys()):
         yield Fault(("prereg", "stages", name, "params", key), f"'{key}' comes from stage '{tuning_name}'")
 
 

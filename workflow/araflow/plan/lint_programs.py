@@ -117,7 +117,8 @@ def _placeholders(
     plan: Plan, stage_name: str, task: str, arm: str, used: dict[str, dict[str, Place]]
 ) -> Iterator[Fault]:
     stage, every = plan.stages[stage_name], [pair for names in used.values() for pair in names.items()]
-    tunes = [plan.stages[name].tune for name in [*plan.tuning_before(stage_name), stage_name]]
+    so_far = (plan.stages[name] for name in [*plan.tuning_before(stage_name), stage_name])
+    tunes = [each.tune for each in so_far if arm in each.arms]
     params = [*stage.params, *plan.prereg.tasks.get(task, {}), *plan.prereg.arms[arm]]
     params += [key for tune in tunes if tune for key in tune.grid_of(arm)]
     built_in = [*BUILT_IN_PLACEHOLDERS, *(["task"] if task else [])]

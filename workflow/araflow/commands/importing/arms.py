@@ -22,12 +22,13 @@ class Arms:
     def __init__(self, plan: Plan, stage: str, task: str, runs: list[ExportedRun]) -> None:
         self.setups = {setup.arm: setup for setup in setups(plan, stage) if setup.task == task}
         self.wanted = {arm: wanted_metrics(plan, stage, arm, task) for arm in self.setups}
-        tunes = (plan.stages[name].tune for name in plan.tuning_before(stage))
-        tuned = {key for tune in tunes if tune for key in tune.searched}  # the plan holds no value for these
+        tunings = [plan.stages[name] for name in plan.tuning_before(stage)]
         in_table = {name for run in runs for name in run.params}
         self.params: dict[str, Params] = {}
         unchecked: dict[str, None] = {}
         for arm, setup in self.setups.items():
+            # The plan holds no value for these.
+            tuned = {key for each in tunings if each.tune and arm in each.arms for key in each.tune.searched}
             fixed = {key: value for key, value in setup.params.items() if key not in tuned}
             named = {parameter_name(name): value for name, value in [*fixed.items(), *leaves(fixed)]}
             self.params[arm] = {name: value for name, value in named.items() if name in in_table}
