@@ -4,7 +4,6 @@ It also cuts imports short, and checks that the project stays readable and that 
 """
 
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -17,7 +16,10 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-ARAFLOW = Path(sys.executable).parent / "araflow"
+from benchmarks.engine import cost
+from benchmarks.projects import BIN, new_project, write_plan
+
+ARAFLOW = BIN / "araflow"
 CLAIM = "C"
 RUNS = 10_000
 LIMIT_SECONDS = 4
@@ -42,13 +44,9 @@ def tracker_table() -> pd.DataFrame:
 
 
 def project(root: Path, table: pd.DataFrame) -> Path:
-    subprocess.run(["git", "init", "-q", root], check=True)
-    call(root, "init", "--example", "none")
     gates = {"gain": {"check": "new.acc > old.acc", "seeds": "interval"}}
-    claim = {"id": CLAIM, "statement": "The new arm is better.", "gates": gates}
-    prereg = {"claim": CLAIM, "arms": {"old": {"lr": 0.1}, "new": {"lr": 0.2}}, "seeds": [*range(RUNS // 2)]}
-    for folder, content in (("claims", claim), ("prereg", prereg)):
-        (root / folder / f"{CLAIM}.yaml").write_text(json.dumps(content))
+    prereg = {"arms": {"old": {"lr": 0.1}, "new": {"lr": 0.2}}, "seeds": [*range(RUNS // 2)]}
+    write_plan(new_project(root), CLAIM, gates, prereg)
     table.to_csv(root / "runs.csv", index=False)
     return root
 
@@ -58,16 +56,6 @@ def call(root: Path, *words: str, expect: tuple[int, ...] = (0,)) -> str:
     if done.returncode not in expect:
         raise RuntimeError(done.stdout + done.stderr)
     return done.stdout
-
-
-def timed_import(root: Path) -> tuple[float, float, float]:
-    """Seconds, seconds of CPU, and the peak memory in MB."""
-    began = time.perf_counter()
-    child = subprocess.Popen([ARAFLOW, *IMPORT], cwd=root, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError("the import failed")
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**10
 
 
 def kill_midway(root: Path) -> None:
@@ -110,7 +98,9 @@ def main() -> None:
     mishaps = {"killed": kill_midway, "out of space": run_out_of_space}
     with tempfile.TemporaryDirectory() as folder:
         roots = (Path(folder, str(number)) for number in range(len(tables) + len(mishaps)))
-        times = {name: timed_import(project(next(roots), table)) for name, table in tables.items()}
+        times = {
+            name: cost(project(next(roots), table), "araflow", *IMPORT) for name, table in tables.items()
+        }
         rows = [[name, *each] for name, each in times.items()]
         print(tabulate(rows, [f"{RUNS:,} runs", "Seconds", "Of CPU", "MB"], "github", floatfmt=".1f"), "\n")
         ends = [

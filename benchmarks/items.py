@@ -6,17 +6,13 @@ in a new process, as a job does after a run, with the imports that this needs.
 
 import json
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import click
 import numpy as np
 from tabulate import tabulate
 
-from araflow.execute.process import PEAK_UNITS_PER_MB
 from araflow.expr.needs import Need
 from araflow.plan.programs import Experiment, Items
 from araflow.plan.runs import Wanted
@@ -24,7 +20,8 @@ from araflow.project.paths import Project
 from araflow.project.store import Store
 from araflow.results.files import ResultFiles
 from araflow.results.outcome import read_outcome
-from benchmarks.engine import BIN
+from benchmarks.engine import cost
+from benchmarks.projects import new_project, write_plan
 
 MOST_SECONDS, MOST_MB = 3, 1024
 CLAIM, ARMS, SEEDS = "ITEMS-C01", 4, 8
@@ -51,36 +48,20 @@ def write_table(path: Path, count: int, arm: int, seed: int) -> None:
 
 def study(root: Path, count: int) -> None:
     """Each later arm is compared with the first on both scores, in six gates."""
-    subprocess.run([BIN / "araflow", "init", "--example", "none"], cwd=root, check=True, capture_output=True)
+    new_project(root)
     gates = {}
     for arm in range(1, ARMS):
         gates[f"loss{arm}"] = {"check": f"a0.loss - a{arm}.loss > 0.01"}
         gates[f"acc{arm}"] = {"check": f"a{arm}.acc > a0.acc"}
     for arm, seed in np.ndindex(ARMS, SEEDS):
         write_table(root / f"a{arm}-{seed}.csv", count, arm, seed)
-    plan = {
-        "claims": {"id": CLAIM, "statement": "Each later arm is better than the first.", "gates": gates},
-        "prereg": {
-            "claim": CLAIM,
-            "run": {"command": "cp {arm}-{seed}.csv {dir}", "items": {"file": "{dir}/*.csv"} | COLUMNS},
-            "arms": {f"a{arm}": {} for arm in range(ARMS)},
-            "seeds": list(range(SEEDS)),
-            "resources": {"runs_per_job": ARMS * SEEDS // 2},
-        },
+    prereg = {
+        "run": {"command": "cp {arm}-{seed}.csv {dir}", "items": {"file": "{dir}/*.csv"} | COLUMNS},
+        "arms": {f"a{arm}": {} for arm in range(ARMS)},
+        "seeds": list(range(SEEDS)),
     }
-    for folder, content in plan.items():
-        (root / folder / f"{CLAIM}.yaml").write_text(json.dumps(content))
-    snakemake = [str(BIN / "snakemake"), "--cores", "2", f"reports/{CLAIM}.md"]
-    subprocess.run(snakemake, cwd=root, check=True, capture_output=True)
-
-
-def measured(root: Path, *words: str | Path) -> list[float]:
-    """A command's seconds, CPU seconds and peak MB. It must exit with 0, as a supported verdict does."""
-    began = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(words, cwd=root, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        raise click.ClickException(f"{' '.join(map(str, words))} failed")
-    return [time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / PEAK_UNITS_PER_MB]
+    write_plan(root, CLAIM, gates, prereg)
+    cost(root, "snakemake", "--cores", "2", f"reports/{CLAIM}.md")
 
 
 def read(path: Path) -> None:
@@ -104,13 +85,13 @@ def main(count: int, path: Path | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         study(root, count)
-        seconds, cpu, peak = min(measured(root, BIN / "araflow", "verdict", CLAIM) for _ in range(3))
+        seconds, cpu, peak = min(cost(root, "araflow", "verdict", CLAIM) for _ in range(3))
         evidence = sum(file.stat().st_size for file in root.glob("evidence/**/*.json"))
         rows = [["araflow verdict", evidence / 2**20, seconds, cpu, peak]]
         for table in (root / "table.csv", root / "table.jsonl"):
             write_table(table, count, 0, 0)
-            cost = measured(Path.cwd(), sys.executable, "-m", "benchmarks.items", "--read", table)
-            rows.append([f"Reading {table.name}", table.stat().st_size / 2**20, *cost])
+            reading = cost(Path.cwd(), "python", "-m", "benchmarks.items", "--read", str(table))
+            rows.append([f"Reading {table.name}", table.stat().st_size / 2**20, *reading])
     click.echo(tabulate(rows, ["", "On disk, MB", "Seconds", "CPU seconds", "Peak, MB"], "github", ".1f"))
     if min(seconds, cpu) > MOST_SECONDS or peak > MOST_MB:
         raise click.ClickException(f"a verdict may take {MOST_SECONDS} s and {MOST_MB} MB")

@@ -10,7 +10,7 @@ BIN = Path(sys.executable).parent
 CLAIM = "C0"
 ARMS = {"old": 2, "new": 1}  # the NLL before its decimal point
 SCRIPT = 'echo "{\\"nll\\": $1.$(($2 * $1 * 7919 % 1000)), \\"finite\\": true}" > "$3"\n'
-GATES = {
+GATES: dict[str, Any] = {
     "gain": {"check": "old.nll - new.nll >= 0.05", "seeds": "interval"},
     "winners": {"check": "new.nll < old.nll", "seeds": "every"},
     "finite": {"check": "new.finite and old.finite", "validity": True},
@@ -43,14 +43,16 @@ def write_plan(root: Path, claim: str, gates: dict[str, Any], prereg: dict[str, 
         (root / folder / f"{claim}.yaml").write_text(json.dumps(content))
 
 
-def add_claim(root: Path, seeds: int, claim: str = CLAIM, **changes: Any) -> Path:
+def add_claim(
+    root: Path, seeds: int, claim: str = CLAIM, gates: dict[str, Any] = GATES, **changes: Any
+) -> Path:
     """Two arms, three gates and all defaults. `changes` are further keys of the prereg."""
     prereg = {
         "run": {"command": "sh train.sh {nll} {seed} {out}"},
         "arms": {arm: {"nll": nll} for arm, nll in ARMS.items()},
         "seeds": list(range(1, seeds + 1)),
     }
-    write_plan(root, claim, GATES, prereg | changes)
+    write_plan(root, claim, gates, prereg | changes)
     return root
 
 

@@ -1,6 +1,5 @@
 """What a verdict on 5 arms, 57 tasks and 10 seeds costs, as a user calls it: python -m benchmarks.tasks"""
 
-import json
 import sys
 import tempfile
 from itertools import product
@@ -10,6 +9,7 @@ import numpy as np
 from tabulate import tabulate
 
 from benchmarks.engine import timed
+from benchmarks.projects import new_project, write_plan
 
 CLAIM = "C"
 ARMS = ["ours", "a", "b", "c", "d"]
@@ -26,16 +26,12 @@ GATES = {
 
 
 def project(root: Path, arms: list[str]) -> Path:
-    timed(root, "araflow", "init", "--example", "none", repeats=1)
     prereg = {
-        "claim": CLAIM,
         "arms": {arm: {"agent": arm} for arm in arms},
         "tasks": {task: {"random": at, "human": 100 + 5 * at} for at, task in enumerate(TASKS)},
         "seeds": list(SEEDS),
     }
-    claim = {"id": CLAIM, "statement": "Ours scores higher.", "gates": GATES}
-    for folder, content in (("claims", claim), ("prereg", prereg)):
-        (root / folder / f"{CLAIM}.yaml").write_text(json.dumps(content))
+    write_plan(new_project(root), CLAIM, GATES, prereg)
     random = np.random.default_rng(0)
     rows = [
         f"{task},{arm},{seed},{random.normal(100 + 10 * (arm == 'ours'), 5)},{random.uniform()}"
