@@ -125,3 +125,15 @@ def test_a_column_keeps_the_mean_to_within_its_noise_at_any_scale():
         assert [float(text.replace(",", "")) for text in texts] == pytest.approx(means, abs=spread / 19)
         assert len({len(re.sub(r"^[^.]*", "", text)) for text in texts}) == 1
         assert max(map(len, texts)) <= 15
+
+
+def test_a_task_with_the_name_of_its_metric_is_in_one_table(importer):
+    importer.write_plan(prereg_file=without_run(tasks=["nll", "other"]), claim_file=claim())
+    rows = [
+        f"{task},{arm},{at},{x}"
+        for task in ("nll", "other")
+        for arm in NLL
+        for at, x in enumerate(NLL[arm], 1)
+    ]
+    take(importer, "\n".join(["task,arm,seed,nll", *rows, ""]))
+    assert (table(importer)["columns"][0], table(importer)["metric"]) == ("nll", "nll")

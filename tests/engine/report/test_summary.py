@@ -10,7 +10,7 @@ from imported import CSV, NLL, TABLE, take
 from lab import ID, claim
 
 from araflow.report.formats.json_report import as_json, from_json
-from araflow.report.model import Summary
+from araflow.report.model.claim import Summary
 
 
 def test_the_json_agrees_with_scipy(importer):

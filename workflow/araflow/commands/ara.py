@@ -23,7 +23,7 @@ from araflow.report import phrases
 from araflow.report.files import build_report
 from araflow.report.formats.json_report import as_json
 from araflow.report.formats.markdown import render
-from araflow.report.model import Summary
+from araflow.report.model.claim import Summary
 from araflow.util.files import replace_file
 from araflow.wording import counted, sentences
 

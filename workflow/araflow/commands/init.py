@@ -10,7 +10,7 @@ from araflow.plan.claim import Claim
 from araflow.plan.prereg import Prereg
 from araflow.project.file_digests import files_in
 from araflow.project.paths import SCRATCH
-from araflow.report.model import Summary
+from araflow.report.model.claim import Summary
 from araflow.report.ownership import is_foreign
 from araflow.util.files import replace_file
 from araflow.wording import unknown

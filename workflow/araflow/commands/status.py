@@ -4,7 +4,7 @@ from araflow.errors import InputError
 from araflow.project.claim_state import ClaimState
 from araflow.project.paths import Project
 from araflow.report.formats.terminal import stage_rows, status_notes
-from araflow.report.model import NoVerdict
+from araflow.report.model.claim import NoVerdict
 from araflow.report.summary import summarise
 
 

@@ -14,7 +14,7 @@ from araflow.project.paths import Project
 from araflow.project.record_files import record_files
 from araflow.project.store import Store
 from araflow.report.files import stale_files, stale_indexes
-from araflow.report.model import Brief
+from araflow.report.model.claim import Brief
 from araflow.report.summary import brief
 
 

@@ -17,7 +17,7 @@ from araflow.project.store import Store
 from araflow.report.files import Renewal
 from araflow.report.formats.markdown import load_templates
 from araflow.report.formats.terminal import headline
-from araflow.report.model import Brief
+from araflow.report.model.claim import Brief
 from araflow.report.ownership import has_page, index_is_foreign
 from araflow.report.summary import brief
 from araflow.util.locks import locked

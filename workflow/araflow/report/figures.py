@@ -13,7 +13,8 @@ from araflow.evidence.records import Curve
 from araflow.judging.stage import Judgement
 from araflow.report import phrases
 from araflow.report.findings import first_seed, in_plan_order
-from araflow.report.model import Findings, Gates, GateSummary
+from araflow.report.model.findings import Findings
+from araflow.report.model.gates import Gates, GateSummary
 from araflow.util.curves import evenly_spaced
 from araflow.util.digests import digest_value
 

@@ -14,7 +14,7 @@ from araflow.report.figures import Figure, figures, is_sealed
 from araflow.report.formats.json_report import as_json
 from araflow.report.formats.markdown import index_page, report_page, without_local
 from araflow.report.gates_figure import draw_gates
-from araflow.report.model import Brief, Summary
+from araflow.report.model.claim import Brief, Summary
 from araflow.report.ownership import (
     INDEX,
     INDEX_PAGE,

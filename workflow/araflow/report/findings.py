@@ -11,7 +11,8 @@ from araflow.plan.model import Plan
 from araflow.report.gate_summaries import gates
 from araflow.report.inputs import code_digests
 from araflow.report.metrics import arms_and_tasks, name_in_tables, shown_expression
-from araflow.report.model import ArmCost, Cost, EnvironmentUsed, Findings, Look, Selection
+from araflow.report.model.claim import ArmCost, Cost, EnvironmentUsed
+from araflow.report.model.findings import Findings, Look, Selection
 from araflow.report.scope import Scope
 from araflow.report.statistics import seed_key, shown_seeds
 from araflow.report.strength import runs_saved

@@ -13,7 +13,7 @@ from araflow.judging.values import Clause, measure
 from araflow.plan.claim import Gate
 from araflow.plan.model import Plan
 from araflow.plan.rules import Interval, Iqm
-from araflow.report.model import ClauseSummary, ComparisonGate, Control, Gates, GateSummary
+from araflow.report.model.gates import ClauseSummary, ComparisonGate, Control, Gates, GateSummary
 from araflow.report.scope import Scope
 from araflow.report.statistics import measurement, plain, seed_key, with_undefined
 

@@ -9,7 +9,7 @@ from araflow.plan.digest import differences
 from araflow.project.claim_state import ClaimState
 from araflow.report.environments import runs_by_hardware
 from araflow.report.inputs import files_changed_at_launch
-from araflow.report.model import Event
+from araflow.report.model.claim import Event
 from araflow.wording import counted, listed
 
 R = TypeVar("R", bound=RunRecord)

@@ -9,7 +9,8 @@ from araflow.evidence.records import Result
 from araflow.expr.tree import NAMED_BY_TASK, TASK, Metric, Node
 from araflow.judging.values import Measured, Seed, measure
 from araflow.plan.keys import NO_TASK
-from araflow.report.model import Arms, Measurement, ShownExpression, Value
+from araflow.report.model.findings import Arms
+from araflow.report.model.quantities import Measurement, ShownExpression, Value
 from araflow.report.scope import Scope
 from araflow.report.statistics import UNDEFINED, measurement, plain, statistics
 

@@ -7,19 +7,11 @@ from typing import Any
 
 from araflow.judging.gates import GateResult
 from araflow.plan.rules import Averaging, Interval, Iqm
-from araflow.report.model import (
-    ALL_SEEDS_KEY,
-    Brief,
-    ClauseSummary,
-    CountingStage,
-    Estimated,
-    Gates,
-    GateSummary,
-    Selection,
-    Statistics,
-    Summary,
-    TuningStage,
-)
+from araflow.report.model.claim import Brief, Summary
+from araflow.report.model.findings import Selection
+from araflow.report.model.gates import ClauseSummary, Gates, GateSummary
+from araflow.report.model.quantities import ALL_SEEDS_KEY, Estimated, Statistics
+from araflow.report.model.stages import CountingStage, TuningStage
 from araflow.wording import counted, listed
 
 NOTHING = "–"

@@ -13,7 +13,7 @@ from araflow.judging.verdict import Outcome, StageView, weakest_of
 from araflow.plan.keys import RunKey
 from araflow.plan.model import Plan
 from araflow.plan.runs import setups
-from araflow.report.model import Stall
+from araflow.report.model.claim import Stall
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from araflow.plan.model import Plan
 from araflow.report import phrases
 from araflow.report.digits import column_format
 from araflow.report.metrics import name_in_tables, shown_expression
-from araflow.report.model import OF_THE_VERDICT, Cell, Measurement, ResultsTable, Section, ShownExpression
+from araflow.report.model.findings import OF_THE_VERDICT, Cell, ResultsTable, Section
+from araflow.report.model.quantities import Measurement, ShownExpression
 from araflow.report.scope import Scope
 from araflow.report.statistics import shown_seeds
 from araflow.wording import counted, listed, sentences
@@ -135,12 +136,12 @@ class _Layout:
             subject = f"Average of {counted(len(tasks), 'task')}" if tasks else "Each arm"
             columns = [(metric, metric, self._entries(metric)) for metric in self.found]
             key = f"{self.name}.mean" if tasks else self.name
-            yield self._table(key, "Results", f"{subject}{self._unit}: {runs.spread}", columns)
+            yield self._table(key, "Results", None, f"{subject}{self._unit}: {runs.spread}", columns)
         for metric in self.found if tasks else []:
             columns = [(task, metric, self._entries(metric, task)) for task in tasks]
             columns += [("Mean", metric, self._entries(metric))] if tasks[1:] else []
             subject = f"{metric}{self._unit} by task: {runs.spread}"
-            yield self._table(self.name, "Results by task" if many else "Results", subject, columns)
+            yield self._table(self.name, "Results by task" if many else "Results", metric, subject, columns)
         seeds = shown_seeds(runs.scope.seeds)
         for metric, by_arm in self.found.items() if seeds[1:] else []:
             columns = [
@@ -150,7 +151,7 @@ class _Layout:
             which = f"the first {MOST_SEEDS} seeds" if seeds[MOST_SEEDS:] else "each seed"
             subject = f"{metric}{self._unit} in {which}" + (", averaged over tasks" if tasks[1:] else "")
             like = self._format(self._entries(metric))
-            yield self._table(f"{self.name}.seeds", "Results by seed", subject, columns, like)
+            yield self._table(f"{self.name}.seeds", "Results by seed", metric, subject, columns, like)
 
     @property
     def _unit(self) -> str:
@@ -195,6 +196,7 @@ class _Layout:
         self,
         key: str,
         section: Section,
+        only_metric: str | None,
         subject: str,
         columns: Sequence[tuple[str, str, dict[str, Entry]]],
         write: Callable[[float], str] | None = None,
@@ -209,7 +211,7 @@ class _Layout:
         return ResultsTable(
             key=key,
             section=section,
-            metric=None if columns[0][0] == columns[0][1] else columns[0][1],
+            metric=only_metric,
             caption=sentences(self.runs.caption(subject), f"Bold: {listed(marked)}." if marked else None),
             columns=[heading for heading, _, _ in columns],
             rows=dict(zip(columns[0][2], map(list, zip(*cells, strict=True)), strict=True)),

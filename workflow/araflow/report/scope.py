@@ -13,7 +13,7 @@ from araflow.judging.terms import Terms
 from araflow.judging.values import Clause, Measured, Results, Seed
 from araflow.plan.keys import NO_SEED
 from araflow.plan.rules import Iqm, Mean, Pooling
-from araflow.report.model import Estimated
+from araflow.report.model.quantities import Estimated
 
 E = TypeVar("E", bound=Estimated)
 OnTask = tuple[str, Node, Mapping[Seed, Any]]  # a task, an expression for it, and its value in each seed

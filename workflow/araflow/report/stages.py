@@ -10,9 +10,9 @@ from araflow.plan.prereg import Tune
 from araflow.project.claim_state import ClaimState
 from araflow.report.gate_summaries import gates
 from araflow.report.inputs import code_digests, tuning_results
-from araflow.report.model import (
+from araflow.report.model.gates import ComparisonGate
+from araflow.report.model.stages import (
     AnyStage,
-    ComparisonGate,
     CountingStage,
     GateInPass,
     PassSummary,

@@ -8,7 +8,7 @@ from araflow.judging.estimate import Noise
 from araflow.judging.intervals import spread
 from araflow.judging.values import ALL_SEEDS, Measured, Seed
 from araflow.plan.keys import NO_SEED
-from araflow.report.model import ALL_SEEDS_KEY, Estimated, Measurement, Statistics, Value
+from araflow.report.model.quantities import ALL_SEEDS_KEY, Estimated, Measurement, Statistics, Value
 from araflow.util.metrics import non_finite
 
 UNDEFINED = "undefined"

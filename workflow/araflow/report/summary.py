@@ -17,12 +17,11 @@ from araflow.report.findings import cost, findings
 from araflow.report.gate_summaries import gates
 from araflow.report.history import events
 from araflow.report.late_edits import late_edits
-from araflow.report.model import (
+from araflow.report.model.claim import (
     Brief,
     Conclusion,
     Dependency,
     EarlierRound,
-    Findings,
     Headline,
     Local,
     OtherJudgement,
@@ -30,6 +29,7 @@ from araflow.report.model import (
     Summary,
     Unreadable,
 )
+from araflow.report.model.findings import Findings
 from araflow.report.progress import stall
 from araflow.report.results import results_tables
 from araflow.report.stages import stages

@@ -2,7 +2,7 @@
 
 import json
 
-from araflow.report.model import Summary
+from araflow.report.model.claim import Summary
 
 
 def as_json(summary: Summary) -> str:

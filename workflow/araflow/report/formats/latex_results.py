@@ -4,11 +4,8 @@ from collections.abc import Iterator
 
 from araflow.report.formats.latex_markup import escape, in_math, macro_key, tabular
 from araflow.report.formats.tables import in_blocks
-from araflow.report.model import (
-    Cell,
-    ResultsTable,
-    Summary,
-)
+from araflow.report.model.claim import Summary
+from araflow.report.model.findings import Cell, ResultsTable
 
 TABLE_WIDTH = 76  # characters that fit a line of `article` in the small size
 ROWS_ON_A_PAGE = 40

@@ -13,7 +13,9 @@ from araflow.report import phrases
 from araflow.report.figures import MOST_TASKS_DRAWN, Figure
 from araflow.report.formats import task_tables
 from araflow.report.formats.tables import Table, in_blocks, metric_tables, sample_tables
-from araflow.report.model import Brief, Cell, ClauseSummary, GateSummary, ResultsTable, Summary, Unreadable
+from araflow.report.model.claim import Brief, Summary, Unreadable
+from araflow.report.model.findings import Cell, ResultsTable
+from araflow.report.model.gates import ClauseSummary, GateSummary
 
 TABLE_WIDTH = 120  # characters
 

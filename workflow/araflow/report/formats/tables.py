@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from araflow.report import phrases
-from araflow.report.model import Findings, ResultsTable, Samples, Statistics
+from araflow.report.model.findings import Findings, ResultsTable, Samples
+from araflow.report.model.quantities import Statistics
 
 MOST_COLUMNS = 6
 MOST_METRICS = 100

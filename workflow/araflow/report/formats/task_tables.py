@@ -6,7 +6,10 @@ from typing import TypeVar
 from araflow.plan import placeholders
 from araflow.report import phrases
 from araflow.report.formats.tables import Table
-from araflow.report.model import Findings, Gates, Statistics, TrialSummary, TuningStage
+from araflow.report.model.findings import Findings
+from araflow.report.model.gates import Gates
+from araflow.report.model.quantities import Statistics
+from araflow.report.model.stages import TrialSummary, TuningStage
 
 T = TypeVar("T")
 

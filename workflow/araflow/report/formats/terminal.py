@@ -1,7 +1,8 @@
 """The summary as the commands print it."""
 
 from araflow.report import phrases
-from araflow.report.model import CountingStage, Headline, RehearsalStage, Summary
+from araflow.report.model.claim import Headline, Summary
+from araflow.report.model.stages import CountingStage, RehearsalStage
 
 STATUS_HEADERS = ["Claim", "Verdict", "Stage", "Runs done", "State of the stage"]
 
