@@ -20,6 +20,7 @@ from araflow.plan.model import Plan
 from araflow.project.claim_state import ClaimState
 from araflow.project.paths import Project
 from araflow.report import phrases
+from araflow.report.drawing import draw
 from araflow.report.files import build_report
 from araflow.report.formats.json_report import as_json
 from araflow.report.formats.markdown import render
@@ -70,8 +71,6 @@ def export_artifact(project: Project, folder: Path) -> str:
 
 
 def _files(project: Project) -> Iterator[tuple[str, str]]:
-    from araflow.report.drawing import draw
-
     entries: dict[str, Entry] = {}
     for at, claim in enumerate(project.recorded_ids(), start=1):
         state = ClaimState.open_for_listing(project, claim)

@@ -10,10 +10,10 @@ from araflow.errors import InputError
 from araflow.execute.rehearsals import rehearsed
 from araflow.project.claim_state import ClaimState
 from araflow.project.paths import Project
+from araflow.report.drawing import draw
 from araflow.report.figures import Figure, figures, is_sealed
 from araflow.report.formats.json_report import as_json
 from araflow.report.formats.markdown import index_page, report_page, without_local
-from araflow.report.gates_figure import draw_gates
 from araflow.report.model.claim import Brief, Summary
 from araflow.report.ownership import (
     INDEX,
@@ -100,7 +100,7 @@ class Renewal:
             if content is None:
                 path.unlink(missing_ok=True)
             elif isinstance(content, Figure):
-                replace_file(path, content.seal(_drawn(content)))
+                replace_file(path, content.seal(draw(content)))
             else:
                 replace_file(path, content if isinstance(content, str) else content.page(path.parent))
 
@@ -177,14 +177,6 @@ def _index_page(project: Project, known: Mapping[str, Brief], new_pages: Collect
     linked = [each for each in ids if each != INDEX_PAGE and (each in new_pages or has_page(project, each))]
     markdown = index_page(list(briefs(project, ids, known).values()), linked, ".html")
     return _html(markdown, {}, [f"{each}.html" for each in linked])
-
-
-def _drawn(figure: Figure) -> str:
-    if figure.section == "gates":
-        return draw_gates(figure)
-    from araflow.report.drawing import draw  # matplotlib is slow to import
-
-    return draw(figure)
 
 
 def _html(markdown: str, pictures: Mapping[str, str], links: Collection[str] = ()) -> str:
