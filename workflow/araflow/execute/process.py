@@ -30,6 +30,8 @@ class Pause:
     used_gpu: bool = False
     companions: int = 0
     """The other seeds of its batch."""
+    seconds_owed: float = 0
+    """The part of `seconds` that another run spent, on a cache that this one used."""
     follows_another: bool = False
     """The same process has served an earlier run."""
 

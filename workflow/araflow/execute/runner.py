@@ -235,7 +235,7 @@ class Runner:
             self._unreadable(attempt, error)
         else:
             self.tickets.note_inputs(used.inputs)
-            done = f"{attempt.label}: done in {duration(ended.seconds)}"
+            done = f"{attempt.label}: done in {duration(ended.seconds - ended.seconds_owed)}"
             if attempt.run.step:
                 say(done)
             elif (

@@ -57,8 +57,8 @@ class Worker:
         self._seconds, self._served = 0, self._served + 1
         if not isinstance(message, Answered):
             return ended
-        peak = message.peak_memory / PEAK_UNITS_PER_MB
-        return replace(ended, seconds=ended.seconds + message.seconds_owed, peak_memory_mb=peak)
+        peak, owed = message.peak_memory / PEAK_UNITS_PER_MB, message.seconds_owed
+        return replace(ended, seconds=ended.seconds + owed, seconds_owed=owed, peak_memory_mb=peak)
 
     def close(self) -> None:
         self._connection.close()
