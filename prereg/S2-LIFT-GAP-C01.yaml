@@ -82,7 +82,7 @@ stages:
   # For a GPU.
   tune_large:
     seeds: [1200, 1299]
-    resources: {gpu: 1, mem_mb: 16000, runtime: 60}
+    resources: {gpu: 1, mem_mb: 16000, runtime: 60, runs_per_job: 8}
     tune: {grid: {lr: [0.002, 0.004, 0.008], dropout: [0.15, 0.3]}, min: valid_nll}
     params:
       vocabulary: 16000
@@ -96,7 +96,7 @@ stages:
 
   large:
     seeds: [1201, 1202, 1203, 1204, 1205, 1206, 1207, 1208]
-    resources: {gpu: 1, mem_mb: 16000, runtime: 60}
+    resources: {gpu: 1, mem_mb: 16000, runtime: 60, runs_per_job: 8}
     params:
       vocabulary: 16000
       pieces: [4, 63]

@@ -89,7 +89,7 @@ stages:
   # For a GPU.
   tune_large:
     seeds: [2200, 2299]
-    resources: {gpu: 1, mem_mb: 16000, runtime: 120, runs_per_job: 30}
+    resources: {gpu: 1, mem_mb: 16000, runtime: 60, runs_per_job: 8}
     tune: {grid: {lr: [0.001, 0.002, 0.004, 0.008, 0.016], dropout: [0.1, 0.25, 0.4]}, min: valid_nll}
     params:
       vocabulary: 16000
@@ -104,7 +104,7 @@ stages:
 
   large:
     seeds: [2201, 2202, 2203, 2204, 2205, 2206, 2207, 2208]
-    resources: {gpu: 1, mem_mb: 16000, runtime: 120, runs_per_job: 48}
+    resources: {gpu: 1, mem_mb: 16000, runtime: 60, runs_per_job: 8}
     params:
       vocabulary: 16000
       pieces: [4, 63]

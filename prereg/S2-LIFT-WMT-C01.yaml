@@ -1,7 +1,7 @@
 claim: S2-LIFT-WMT-C01
 run:
   python: treeheap.experiments.lift_wmt:experiment
-# A job is one arm of `news` or `full`, and about half the work of `smoke` or `pilot`.
+# A bundle is one arm of `news` or `full`, and about half the work of `smoke` or `pilot`.
 resources: {threads: 1, runs_per_job: 8}
 
 params:

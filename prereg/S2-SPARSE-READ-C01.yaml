@@ -76,7 +76,7 @@ stages:
   # For a GPU. Its sentences are longer, so 4 nodes a level are about the same share of the tree.
   large:
     seeds: [1401, 1402, 1403, 1404, 1405, 1406, 1407, 1408]
-    resources: {gpu: 1, mem_mb: 16000, runtime: 60}
+    resources: {gpu: 1, mem_mb: 16000, runtime: 60, runs_per_job: 8}
     params:
       vocabulary: 16000
       pieces: [4, 63]

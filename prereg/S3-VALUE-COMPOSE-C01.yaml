@@ -74,7 +74,7 @@ stages:
   # For a GPU.
   large:
     seeds: [1601, 1602, 1603, 1604, 1605, 1606, 1607, 1608]
-    resources: {gpu: 1, mem_mb: 16000, runtime: 60}
+    resources: {gpu: 1, mem_mb: 16000, runtime: 60, runs_per_job: 8}
     params:
       vocabulary: 16000
       pieces: [4, 31]

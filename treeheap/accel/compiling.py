@@ -21,7 +21,7 @@ from treeheap.translation.encoders.lifting import MixedTreeEncoder, RootEncoder,
 from treeheap.translation.translator import Translator
 
 # On an H100, compiling a model takes 12 to 38 s, and saves about 1 ms in each step of each seed.
-FEWEST_STEPS_THAT_PAY = 30_000
+FEWEST_STEPS_THAT_PAY = 25_000
 
 # The method to compile in each class. None of them loops over a sentence, since the compiler unrolls loops.
 METHODS: Mapping[type[nn.Module], str] = {
@@ -49,12 +49,18 @@ def compile_steps(steps: Sequence[Step], batch: Any) -> None:
     for step in steps:
         uncompiled, step.model = step.model, for_training(step.model, _compiled_classes())
         try:
-            warm_up(step, step.on_device(batch), times=1)
+            from torch._functorch import config  # private, so it is imported where a failure is caught
+
+            # A step computes its gradients outside autocast, and the compiler must be told so.
+            with step.at_work(), config.patch(backward_pass_autocast="off"):
+                warm_up(step, step.on_device(batch), times=1)
         except Exception as error:  # the compiler and its tools raise many kinds
             step.model = uncompiled
             reason = str(error).partition("\n")[0]
             warnings.warn(f"training without torch.compile, which failed: {reason}", stacklevel=2)
             return
+        finally:
+            step.wait()
 
 
 def _loss(model: Translator, features: Tensor, expected: Tensor) -> Tensor:

@@ -1,5 +1,8 @@
 """A training step as a CUDA graph: its kernels are recorded once, and then replayed with one call."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -7,7 +10,6 @@ import torch
 from torch import Tensor, nn
 
 from treeheap.accel.swap import for_training
-from treeheap.training.randomness import drawing_from
 from treeheap.training.step import Recipe, Step
 
 
@@ -35,9 +37,14 @@ class GraphedStep(Step):
     def stream(self) -> "torch.cuda.Stream":
         return torch.cuda.Stream(self.device)
 
-    def launch(self, batch: Any) -> Tensor:
+    @contextmanager
+    def at_work(self) -> Iterator[None]:
         self.stream.wait_stream(torch.cuda.current_stream())  # it may be writing the batch or the weights
-        with torch.cuda.stream(self.stream), drawing_from(self.generator):
+        with torch.cuda.stream(self.stream), super().at_work():
+            yield
+
+    def launch(self, batch: Any) -> Tensor:
+        with self.at_work():
             self._load(batch)
             if self.graph is None:
                 self.graph = self._record()
@@ -62,8 +69,13 @@ class GraphedStep(Step):
     def _record(self) -> "torch.cuda.CUDAGraph":
         warm_up(self, self.batch)
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, stream=self.stream):  # records the kernels without running them
-            self.loss = self.update(self.batch)
+        gc.collect()
+        gc.disable()  # freeing an old graph or kernel would break the recording
+        try:
+            with torch.cuda.graph(graph, stream=self.stream):  # records the kernels without running them
+                self.loss = self.update(self.batch)
+        finally:
+            gc.enable()
         return graph
 
 

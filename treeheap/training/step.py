@@ -5,6 +5,7 @@ A step never reads a value back from the device, so on a GPU it does not wait fo
 
 import math
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,8 +64,12 @@ class Step:
 
     def launch(self, batch: Any) -> Tensor:
         """Start to learn from one batch. Call `wait` before you use the loss or the weights."""
-        with drawing_from(self.generator):
+        with self.at_work():
             return self.update(self.on_device(batch))
+
+    def at_work(self) -> AbstractContextManager[None]:
+        """The context for all of this step's work on the device. Call `wait` after it."""
+        return drawing_from(self.generator)
 
     def wait(self) -> None:
         """Make later work on the device wait for the launched steps. Here it does so anyway."""

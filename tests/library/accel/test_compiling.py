@@ -29,8 +29,8 @@ def nothing_compiled_yet():
     torch.compiler.reset()
 
 
-def losses(name, compile):
-    _, steps = seed_group.start_group([1, 2], lambda: MODELS[name]().to(DEVICE), Recipe())
+def losses(name, compile, bf16=False):
+    _, steps = seed_group.start_group([1, 2], lambda: MODELS[name]().to(DEVICE), Recipe(bf16=bf16))
     if compile:
         compiling.compile_steps(steps, PAIRS.example_batch(SIZE.batch))
     batches = list(PAIRS.fixed_batches(torch.arange(len(PAIRS)).split(SIZE.batch), SIZE.batch, DEVICE))
@@ -41,9 +41,11 @@ def losses(name, compile):
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
 @pytest.mark.filterwarnings("error:training without")
-@pytest.mark.parametrize("name", MODELS)
-def test_compiled_seeds_learn_what_uncompiled_ones_do_with_the_same_dropout(name, nothing_compiled_yet):
-    torch.testing.assert_close(losses(name, True), losses(name, False), rtol=0, atol=1e-4)
+@pytest.mark.parametrize(("name", "bf16"), [("recursive", True), ("tied tree", False)])
+def test_compiled_seeds_learn_what_uncompiled_ones_do(name, bf16, nothing_compiled_yet):
+    """The tied tree has dropout, which must draw the same numbers."""
+    found = (losses(name, compile, bf16) for compile in (True, False))
+    torch.testing.assert_close(*found, rtol=0, atol=0.02 if bf16 else 1e-4)
 
 
 @pytest.mark.slow

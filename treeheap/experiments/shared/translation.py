@@ -78,7 +78,7 @@ def train_and_score_seeds(settings: TranslationSettings, runs: Sequence[Run]) ->
     size = seed_group.group_size(len(runs), device, build, training.example_batch(settings.batch))
     for start in range(0, len(runs), size):
         group = runs[start : start + size]
-        fits = _fit(build, training, validation, settings, bf16, group)
+        fits = _fit(build, training, validation, settings, bf16, group, len(runs))
         for run, (model, found) in zip(group, fits, strict=True):
             checkpoints.save(run.dir, model, settings, corpus)
             scorer = Scorer(for_inference(model), test)
@@ -117,12 +117,13 @@ def _fit(
     settings: TranslationSettings,
     bf16: bool,
     runs: Sequence[Run],
+    seeds_in_all_groups: int,
 ) -> list[tuple[Translator, dict[str, Any]]]:
     """Train one group of seeds, and return the model and the training metrics of each."""
     steps_per_epoch = math.ceil(len(training) / settings.batch)
     recipe, most_steps = settings.recipe(steps_per_epoch, bf16), settings.epochs * steps_per_epoch
     models, steps = seed_group.start_group([run.seed for run in runs], build, recipe)
-    if compiling.pays(steps[0].device, len(runs) * most_steps):
+    if compiling.pays(steps[0].device, seeds_in_all_groups * most_steps):
         compiling.compile_steps(steps, training.example_batch(settings.batch))
 
     def trainee(model: Translator, step: Step, run: Run) -> Trainee:
