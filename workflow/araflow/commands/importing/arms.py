@@ -1,13 +1,15 @@
 """Finds the arm that a row belongs to: the one that it names, or else the one whose parameters it has."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import Any
 
 from araflow.errors import InputError
 from araflow.plan import placeholders
 from araflow.plan.model import Plan
-from araflow.plan.runs import setups, wanted_metrics
-from araflow.results.export_columns import Kind
+from araflow.plan.runs import Setup, setups, wanted_metrics
+from araflow.results.export_columns import Column, Kind
 from araflow.results.exports import ExportedRun
 from araflow.results.parameters import parameter_name, same_parameter
 from araflow.util.metrics import leaves
@@ -16,14 +18,25 @@ from araflow.wording import listed
 Params = dict[str, Any]
 
 
+def arms_by_task(plan: Plan, stage: str, runs: list[ExportedRun]) -> dict[str, "Arms"]:
+    columns: dict[str, set[Column]] = defaultdict(set)
+    for run in runs:
+        for name, cells in run.params.items():
+            columns[name].update(column for column, _ in cells)
+    by_task = groupby(setups(plan, stage), lambda setup: setup.task)
+    return {task: Arms(plan, stage, list(on_task), columns) for task, on_task in by_task}
+
+
 class Arms:
     """The arms of one stage, on one task. Parameters are compared if the table has a column for them."""
 
-    def __init__(self, plan: Plan, stage: str, task: str, runs: list[ExportedRun]) -> None:
-        self.setups = {setup.arm: setup for setup in setups(plan, stage) if setup.task == task}
-        self.wanted = {arm: wanted_metrics(plan, stage, arm, task) for arm in self.setups}
-        tunings = [plan.stages[name] for name in plan.tuning_before(stage)]
-        in_table = {name for run in runs for name in run.params}
+    def __init__(
+        self, plan: Plan, stage: str, on_task: list[Setup], columns: Mapping[str, set[Column]]
+    ) -> None:
+        """`columns` holds the table's columns by the parameter that they may be."""
+        self.setups = {setup.arm: setup for setup in on_task}
+        self.wanted = {setup.arm: wanted_metrics(plan, stage, setup.arm, setup.task) for setup in on_task}
+        tunings, in_table = [plan.stages[name] for name in plan.tuning_before(stage)], columns.keys()
         self.params: dict[str, Params] = {}
         unchecked: dict[str, None] = {}
         for arm, setup in self.setups.items():
@@ -42,8 +55,8 @@ class Arms:
         first, *others = self.params.values()
         self._shared = {n for n in first if all(n in each and each[n] == first[n] for each in others)}
         planned = {name for each in self.params.values() for name in each}
-        columns = {column for run in runs for name in planned for column, _ in run.params.get(name, ())}
-        self.unmarked_parameters = {column.name for column in columns if column.kind is Kind.UNMARKED}
+        used = (column for name in planned for column in columns[name])
+        self.unmarked_parameters = {column.name for column in used if column.kind is Kind.UNMARKED}
 
     def of(self, run: ExportedRun) -> list[str]:
         """All the arms that the row could belong to."""

@@ -9,7 +9,7 @@ from enum import StrEnum
 from itertools import count
 from typing import Any
 
-from araflow.commands.importing.arms import Arms
+from araflow.commands.importing.arms import arms_by_task
 from araflow.commands.importing.earlier import EarlierImports, RowDigests
 from araflow.errors import InputError
 from araflow.evidence.items import item_set
@@ -58,9 +58,7 @@ class Matching:
 
     def __init__(self, state: ClaimState, runs: list[ExportedRun], chosen_stage: str | None) -> None:
         self.state, self.stage = state, _stage(state, runs, chosen_stage)
-        self.tasks = {
-            task: Arms(state.plan, self.stage, task, runs) for task in state.plan.stages[self.stage].tasks
-        }
+        self.tasks = arms_by_task(state.plan, self.stage, runs)
         """The arms on each task of the stage."""
         if len(self.tasks) > 1 and not any("task" in run.keys for run in runs):
             raise InputError("the prereg has several tasks; name their column with --column task=COLUMN")
