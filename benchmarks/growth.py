@@ -36,23 +36,26 @@ def runs(root: Path, size: int) -> Commands:
 
 
 def tasks(root: Path, size: int) -> Commands:
-    """They are imported, and a larger stage is planned from them."""
+    """The runs of a pilot are imported."""
     names, random = [f"task{at}" for at in range(size)], np.random.default_rng(0)
     rules = {"mean": "mean", "iqm": "iqm", "most": f"{size * 2 // 3}/{size}"}
-    gates = {name: GATES["gain"] | {"tasks": rule} for name, rule in rules.items()}
+    gates = {name: {"check": "old.nll > new.nll + 0.05", "tasks": rule} for name, rule in rules.items()}
     stages = {"pilot": {"seeds": list(range(SEEDS))}, "main": {"seeds": list(range(10, 18))}}
     arms = {arm: {"depth": depth} for arm, depth in ARMS.items()}
     write_plan(root, CLAIM, gates, {"arms": arms, "tasks": names, "stages": stages})
     rows = (
-        f"{task},{arm},{seed},{random.normal(ARMS[arm], 0.2)}\n"
+        f"{task},{arm},{seed},{random.normal(ARMS[arm], 0.5)}\n"
         for task, arm, seed in product(names, ARMS, range(SEEDS))
     )
     (root / "runs.csv").write_text("task,arm,seed,nll\n" + "".join(rows))
     return {
         "`araflow import`": ("araflow", "import", CLAIM, "runs.csv", "--stage=pilot"),
         "`snakemake`, for all reports": (*SNAKEMAKE, f"reports/{CLAIM}.html"),
-        "`araflow plan`": ("araflow", "plan", CLAIM),
     }
+
+
+def planned_tasks(root: Path, size: int) -> Commands:
+    return tasks(root, size) | {"`araflow plan`": ("araflow", "plan", CLAIM)}
 
 
 def items(root: Path, size: int) -> Commands:
@@ -107,10 +110,11 @@ def looks(root: Path, size: int) -> Commands:
 STUDIES: dict[str, tuple[Callable[[Path, int], Commands], int]] = {
     "runs": (runs, 100),
     "tasks": (tasks, 57),
+    "planned tasks": (planned_tasks, 6),
     "items": (items, 10_000),
     "log rows": (log_rows, 100_000),
     "input files": (input_files, 2_000),
-    "steps": (steps, 3),
+    "steps": (steps, 2),
     "looks": (looks, 2),
 }
 

@@ -6,9 +6,11 @@ the pilot's, so their part of an interval stays as wide as it was there, however
 """
 
 import bisect
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import takewhile
 from statistics import NormalDist
 
 import numpy as np
@@ -202,14 +204,17 @@ class Simulator:
     def seed_range(self, names: list[str], ease: np.ndarray) -> SeedRange:
         """The seeds for all these gates to pass, under a truth near each end of `ease`."""
 
-        def seeds_under(truth: Truth) -> int | None:
-            first = bisect.bisect_left(
-                SEED_COUNTS, True, key=lambda seeds: self._is_enough(names, seeds, truth)
-            )
-            return [*SEED_COUNTS, None][first]
+        def seeds_under(number: int) -> int | None:
+            """The search starts at the normal approximation, since each count that it tries is slow."""
+            guess = 1 / ease[number] ** 2 if ease[number] > 0 else math.inf
+            at = min(bisect.bisect_left(SEED_COUNTS, guess), len(SEED_COUNTS) - 1)
+            is_enough = partial(self._is_enough, names, truth=self.truths[number])
+            if is_enough(SEED_COUNTS[at]):
+                return min(takewhile(is_enough, reversed(SEED_COUNTS[:at])), default=SEED_COUNTS[at])
+            return next(filter(is_enough, SEED_COUNTS[at + 1 :]), None)
 
         hardest_first, tail = np.argsort(ease, kind="stable"), round(TAIL * self.count)
-        return SeedRange(*(seeds_under(self.truths[hardest_first[at]]) for at in (-1 - tail, tail)))
+        return SeedRange(*(seeds_under(hardest_first[at]) for at in (-1 - tail, tail)))
 
 
 def forecast(state: ClaimState, stage: str | None) -> Forecast:

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 from araflow.expr.tree import Apply, Constant, Metric, Node, OverSeeds
@@ -42,10 +42,15 @@ def evaluate(node: Node, seeds: Sequence[SeedMetrics]) -> Value:
 
 def _exact(value: Any) -> Value:
     if isinstance(value, float):
-        return Fraction(Decimal(repr(value)))
+        return _as_written(value)
     if isinstance(value, list):
         return [_exact(item) for item in value]
     return value if isinstance(value, bool | str) else Fraction(value)
+
+
+@lru_cache(maxsize=2**15)  # several gates and tables read the same metric
+def _as_written(value: float) -> Fraction:
+    return Fraction(*Decimal(repr(value)).as_integer_ratio())
 
 
 def _guarded(node: Node, function: Callable[..., Value], arguments: list[Any]) -> Value:
@@ -70,7 +75,7 @@ def _elementwise(function: Callable[..., Value], values: list[Value]) -> Value:
 
 
 def _arithmetic(function: Callable[..., Value]) -> Callable[..., Value]:
-    return lambda *values: function(*(Fraction(v) if isinstance(v, bool) else v for v in values))
+    return lambda *values: function(*[Fraction(v) if isinstance(v, bool) else v for v in values])
 
 
 def _power(base: Fraction, exponent: Fraction) -> Fraction:

@@ -13,7 +13,8 @@ TRIMMED = Fraction(1, 4)  # at each end, for the interquartile mean
 def pool(values: Sequence[Fraction], how: Pooling) -> Fraction:
     """The mean, or the interquartile mean of published tables: `scipy.stats.trim_mean(values, 0.25)`."""
     cut = int(len(values) * TRIMMED) if how == Iqm() else 0
-    kept = sorted(values)[cut : len(values) - cut] if cut else values
+    # Floats are much quicker to compare, so the fractions only settle their ties.
+    kept = sorted(values, key=lambda value: (float(value), value))[cut:-cut] if cut else values
     return sum(kept, Fraction()) / len(kept)
 
 
