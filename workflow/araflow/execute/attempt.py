@@ -12,8 +12,7 @@ from araflow.evidence.ledger import heads
 from araflow.evidence.records import Crash, Inputs, RunSpec, Start, StepUsed, name_of_source
 from araflow.execute.folders import home_of
 from araflow.execute.measurement import Measurement
-from araflow.execute.step_folder import StepFolder
-from araflow.execute.step_schedule import identify_data
+from araflow.execute.step_folder import StepFolder, identify_data
 from araflow.execute.tickets import Orders, TaskOrders
 from araflow.inputs.named import named_by
 from araflow.inputs.places import Places

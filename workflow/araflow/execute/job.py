@@ -16,7 +16,6 @@ from araflow.execute.output import say
 from araflow.execute.run_attempt import RunAttempt
 from araflow.execute.runner import Runner
 from araflow.execute.step_attempt import StepAttempt
-from araflow.execute.step_schedule import unusable
 from araflow.execute.tickets import Ticket, Tickets
 from araflow.inputs.disk import Disk
 from araflow.inputs.watch import disk_now
@@ -106,7 +105,7 @@ class Job:
         return user.folder_of(step).is_usable(disk_now(setting, user.orders.claim), setting.same)
 
     def _to_build(self, user: Attempt, name: str) -> list[str]:
-        return list(dict.fromkeys(unusable(user.steps, name, lambda step: self._is_usable(user, step))))
+        return list(dict.fromkeys(user.steps.unusable(name, lambda step: self._is_usable(user, step))))
 
     def _has_its_steps(self, user: Attempt, name: str) -> bool:
         """Steps have jobs of their own. One that has become unusable since the launch is built here."""

@@ -21,7 +21,7 @@ from araflow.execute.measurement import measure
 from araflow.execute.output import say
 from araflow.execute.process import Child, Pause, Signals
 from araflow.execute.run_attempt import RunAttempt
-from araflow.execute.step_schedule import identify_data
+from araflow.execute.step_folder import identify_data
 from araflow.execute.tickets import Orders, Tickets
 from araflow.execute.worker import Worker
 from araflow.inputs import kinds

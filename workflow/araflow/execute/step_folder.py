@@ -1,19 +1,28 @@
 """The folder of one execution of a step, and whether runs can use it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from araflow.evidence.agreement import Equivalences
-from araflow.evidence.records import ABSENT, STEP_OUTPUT, Inputs, Part, StepUsed
+from araflow.evidence.records import ABSENT, STEP_OUTPUT, Inputs, Part, StepUsed, name_of_source
 from araflow.execute.folders import home_of_step
 from araflow.inputs.authors import changed_since
 from araflow.inputs.disk import Disk, step_output_note
 from araflow.inputs.freshness import compare
 from araflow.inputs.kept_folders import made_from, note_made_from, set_aside
+from araflow.plan.prereg import Source
 from araflow.project.paths import Project
 from araflow.project.store import now
 from araflow.util.digests import digest_value
 from araflow.util.files import replace_file
+
+
+def identify_data(sources: Mapping[str, Source]) -> dict[str, str]:
+    """For each `data.NAME`, what stands for it in the key of a step."""
+    return {
+        f"data.{name}": (each.sha256 or "").lower() or name_of_source(each) for name, each in sources.items()
+    }
 
 
 class Build(Part):

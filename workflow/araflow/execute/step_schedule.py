@@ -1,32 +1,15 @@
 """Lists the steps that must be built before the missing runs of a stage can be made."""
 
-from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from araflow.evidence.records import STEP_OUTPUT, name_of_source
+from araflow.evidence.records import STEP_OUTPUT
 from araflow.execute.schedule import Schedule
-from araflow.execute.step_folder import StepFolder
-from araflow.plan.prereg import Source
+from araflow.execute.step_folder import StepFolder, identify_data
 from araflow.plan.steps import THE_RUN, Steps
 
 StepJob = tuple[str, int]  # the name of a step, and the position of the first run that uses this execution
-
-
-def identify_data(sources: Mapping[str, Source]) -> dict[str, str]:
-    """For each `data.NAME`, what stands for it in the key of a step."""
-    return {
-        f"data.{name}": (each.sha256 or "").lower() or name_of_source(each) for name, each in sources.items()
-    }
-
-
-def unusable(steps: Steps, user: str, is_usable: Callable[[str], bool]) -> Iterator[str]:
-    """The steps to build for a run or a step, in order. One that only a usable step rests on is left out."""
-    for name in steps.used_by(user):
-        if not is_usable(name):
-            yield from unusable(steps, name, is_usable)
-            yield name
 
 
 @dataclass(frozen=True)
@@ -58,7 +41,7 @@ class StepSchedule:
         for keys in (self._keys[at] for at in (self.missing if self.steps else [])):
             assert self.steps
             usable = {name for name, key in keys.items() if is_usable(key)}
-            found |= {keys[name]: name for name in unusable(self.steps, THE_RUN, usable.__contains__)}
+            found |= {keys[name]: name for name in self.steps.unusable(THE_RUN, usable.__contains__)}
         return found
 
     @cached_property

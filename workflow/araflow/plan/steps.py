@@ -1,6 +1,6 @@
 """Which steps a run uses, and when two runs can share one execution of a step."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -59,6 +59,13 @@ class Steps:
         for step in self.used_by(name):
             yield from self._before(step)
             yield step
+
+    def unusable(self, user: str, is_usable: Callable[[str], bool]) -> Iterator[str]:
+        """The steps to build for a run or a step, in order. One that only a usable step needs is left out."""
+        for name in self.used_by(user):
+            if not is_usable(name):
+                yield from self.unusable(name, is_usable)
+                yield name
 
     def gets_the_seed(self, name: str) -> bool:
         return any("seed" in self.given_to(step) for step in [*self.before(name), name])

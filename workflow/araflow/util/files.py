@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, Literal
 
 from araflow.errors import InputError
 
@@ -19,11 +18,7 @@ def replace_file(path: Path, text: str, *, durably: bool = False) -> None:
     folder, name = os.path.split(path)
     unfinished = os.path.join(folder, f".{name}.{secrets.token_hex(4)}")
     try:
-        with open_with_folders(unfinished, "wb") as file:
-            file.write(text.encode())
-            if durably:
-                file.flush()
-                os.fsync(file)
+        _write(unfinished, text, durably=durably)
         os.replace(unfinished, path)
     except BaseException as error:
         with suppress(OSError):
@@ -33,13 +28,33 @@ def replace_file(path: Path, text: str, *, durably: bool = False) -> None:
         raise
 
 
-def open_with_folders(path: str | Path, mode: Literal["wb", "ab"]) -> BinaryIO:
-    """Open a file for writing, after making the folders above it if they are missing."""
+def open_for_writing(path: str | Path, flags: int) -> int:
+    """The descriptor of a file. It and the folders above it are made if they are missing."""
+    flags |= os.O_WRONLY | os.O_CREAT
     try:
-        return open(path, mode)
+        return os.open(path, flags, 0o666)
     except FileNotFoundError:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        return open(path, mode)
+        _make_folder(os.path.dirname(path))
+        return os.open(path, flags, 0o666)
+
+
+def _make_folder(path: str) -> None:
+    try:
+        os.mkdir(path)
+    except (FileNotFoundError, FileExistsError):
+        os.makedirs(path, exist_ok=True)
+
+
+def _write(path: str, text: str, *, durably: bool) -> None:
+    """With half the system calls of `open`."""
+    left, descriptor = memoryview(text.encode()), open_for_writing(path, os.O_EXCL)
+    try:
+        while left:
+            left = left[os.write(descriptor, left) :]
+        if durably:
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def create_files(folder: Path, texts: Mapping[str, str], *, durably: bool = False) -> None:
@@ -52,13 +67,9 @@ def create_files(folder: Path, texts: Mapping[str, str], *, durably: bool = Fals
     try:
         waiting_room.mkdir(parents=True)
         for (waiting, _), text in zip(moves, texts.values(), strict=True):
-            with open(waiting, "wb") as file:
-                file.write(text.encode())
-                if durably and len(texts) <= MOST_SYNCED_ONE_BY_ONE:
-                    file.flush()
-                    os.fsync(file)
+            _write(waiting, text, durably=durably and len(texts) <= MOST_SYNCED_ONE_BY_ONE)
         for parent in dict.fromkeys(path.rpartition("/")[0] for _, path in moves):
-            os.makedirs(parent, exist_ok=True)
+            _make_folder(parent)
         if durably and len(texts) > MOST_SYNCED_ONE_BY_ONE:
             os.sync()
         for waiting, path in moves:

@@ -1,11 +1,12 @@
 """Locks between processes. The kernel drops them when their holder dies, so none is ever stale."""
 
 import fcntl
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from araflow.util.files import open_with_folders
+from araflow.util.files import open_for_writing
 
 
 @contextmanager
@@ -14,7 +15,7 @@ def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[i
 
     Without `wait`, a lock that is taken raises BlockingIOError. Any number may hold it `shared`.
     """
-    with open_with_folders(path, "ab") as file:
+    with os.fdopen(open_for_writing(path, os.O_APPEND), "ab", buffering=0) as file:
         fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
         try:
             yield file.fileno()
