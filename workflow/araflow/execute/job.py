@@ -1,5 +1,7 @@
 """One Snakemake job. It makes an attempt at each run of the bundles that it takes, or at one step."""
 
+import atexit
+import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -150,5 +152,6 @@ def main(marker: Path, threads: int) -> int:
 
 
 if __name__ == "__main__":
+    atexit.register(gc.freeze)  # spares the last collection, which takes as long as ten runs
     with exiting_with_one_line():
         sys.exit(main(Path(sys.argv[1]), int(sys.argv[2])))

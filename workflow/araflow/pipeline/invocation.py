@@ -38,7 +38,6 @@ from araflow.report.ownership import (
     page_path,
     refuse_to_overwrite,
 )
-from araflow.util.collector import collect_rarely
 from araflow.util.failures import exiting_with_one_line
 
 INDEX_TARGET = "reports/README.md"
@@ -49,7 +48,6 @@ YEAR_2200 = 7_258_118_400
 class Invocation:
     def __init__(self, workflow: Any) -> None:
         self.host = HostWorkflow(workflow)
-        collect_rarely()
         self.python = [sys.executable, "-P", "-m"]
         self.nonce = secrets.token_hex(6)
         self._requests: dict[str, StageRequest] = {}
@@ -207,7 +205,7 @@ class Invocation:
             return []
         new_pages = [name for name in pages if not page_path(self.project, name).exists()]
         if scope not in self._inputs or (new_pages and self.host.runs_jobs):
-            with exiting_with_one_line():
+            with exiting_with_one_line(), self._calls.turn:  # after a checkpoint, jobs may be going
                 lines = self._lines_if_done(self._claims(scope), new_pages)
             if scope not in self._inputs:
                 self._inputs[scope] = [self._finished(scope)] if lines is None else []

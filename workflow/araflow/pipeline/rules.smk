@@ -1,6 +1,10 @@
 # Jobs run in this order: launch, attempt, finish, and then a target. A stage with looks goes through
 # launch, attempt and look once for each look. These rules share a workflow with the user's own, so their
 # names have a prefix and they set no hook.
+from araflow.util import collector as _collector
+
+_collector.collect_rarely()  # before the engine's many imports
+
 from araflow.pipeline import invocation as _invocation, markers as _markers
 
 _araflow = _invocation.Invocation(workflow)
