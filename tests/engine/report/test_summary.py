@@ -9,7 +9,7 @@ import scipy.stats
 from imported import CSV, NLL, TABLE, take
 from lab import ID, claim
 
-from araflow.report.formats.json_report import as_json, from_json
+from araflow.report.formats.json_report import as_json
 from araflow.report.model.claim import Summary
 
 
@@ -49,4 +49,4 @@ def test_the_json_follows_the_schema_of_the_summary_and_reads_back(importer):
     take(importer, CSV)
     text = importer.araflow("verdict", ID, "--json")
     jsonschema.validate(json.loads(text), Summary.model_json_schema(mode="serialization"))
-    assert as_json(from_json(text)) == text
+    assert as_json(Summary.model_validate_json(text)) == text

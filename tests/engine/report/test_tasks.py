@@ -12,7 +12,8 @@ from pages import follow
 from written import report_of, write_results
 
 from araflow.report.drawing import draw
-from araflow.report.formats.json_report import as_json, from_json
+from araflow.report.formats.json_report import as_json
+from araflow.report.model.claim import Summary
 
 SEARCH = """\
 import random
@@ -125,7 +126,7 @@ def test_each_rule_shows_what_it_was_judged_by(importer):
         "wins: new.x - base.x, with its 97.5% interval over seeds; 4 of 5 tasks must pass" in report.markdown
     )
     assert "Dots: tasks, of which 4 must pass" in draw(report.figures[None][0])
-    assert as_json(from_json(as_json(report.summary))) == as_json(report.summary)
+    assert as_json(Summary.model_validate_json(as_json(report.summary))) == as_json(report.summary)
     latex = importer.araflow("verdict", ID, "--format", "latex", expect=1)
     used, defined = (
         set(re.findall(rf"\\{name}{{{ID}}}{{(.*?)}}", latex)) for name in ("araflow", "araflowdefine")

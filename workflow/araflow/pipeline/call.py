@@ -3,12 +3,14 @@
 It is started as a script, with the address and the name of the work, and imports nothing of araflow.
 """
 
+import signal
 import socket
 import sys
 
 DONE = "done"
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
     address, name = sys.argv[1:]
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(address)

@@ -9,30 +9,25 @@ import sys
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-from araflow.execute.futility import futility_note
 from araflow.pipeline import markers
+from araflow.pipeline.agenda import Agenda
 from araflow.pipeline.calls import Calls, Work
-from araflow.pipeline.finish_job import Finish, prepare_to_finish, verdict_lines
+from araflow.pipeline.finish_job import Finish, prepare_to_finish
 from araflow.pipeline.host_workflow import HostWorkflow
 from araflow.pipeline.launch_job import launch
-from araflow.pipeline.looks import Looks
 from araflow.pipeline.markers import ALL_CLAIMS
 from araflow.pipeline.settled import Question
 from araflow.pipeline.stage_request import StageRequest
-from araflow.plan.model import Plan
 from araflow.plan.programs import Resources
-from araflow.project.claim_state import ClaimState
 from araflow.project.load import load_plan
 from araflow.project.paths import Project
-from araflow.project.restore import Whole, restore_records
 from araflow.report.ownership import (
     INDEX_PAGE,
-    foreign_report_files,
     index_is_foreign,
     page_is_foreign,
     page_path,
@@ -50,10 +45,7 @@ class Invocation:
         self.host = HostWorkflow(workflow)
         self.python = [sys.executable, "-P", "-m"]
         self.nonce = secrets.token_hex(6)
-        self._requests: dict[str, StageRequest] = {}
-        self._looks: dict[str, Looks] = {}
-        self._plans: dict[str, Plan] = {}
-        self._whole: Whole | None = None
+        self._plan_on_disk = cache(lambda claim: load_plan(self.project.root, claim))
         self._inputs: dict[str, list[str]] = {}
         self._stamps: dict[str, Path] = {}
         self._calls = Calls(prepare_to_finish)
@@ -114,8 +106,8 @@ class Invocation:
         return [marker for claim in self._claims(wildcards.scope) for marker in self._last_markers(claim)]
 
     def _last_markers(self, claim: str) -> list[str]:
-        request = self._requests[claim]
-        if claim in self._looks:
+        request = self._agenda.requests[claim]
+        if claim in self._agenda.looks:
             return [markers.LOOKS_ENDED.format(**request.wildcards(self.nonce))]
         return self._jobs_of(request)
 
@@ -124,7 +116,7 @@ class Invocation:
 
     def looks(self, wildcards: Any, checkpoint: Any) -> list[str]:
         """`checkpoint.get` raises at the first look whose runs are not over. Snakemake then makes them."""
-        requests = self._looks[wildcards.claim].requests(self._calls.turn)
+        requests = self._agenda.looks[wildcards.claim].requests(self._calls.turn)
         return [checkpoint.get(**request.wildcards(self.nonce)).output[0] for request in requests]
 
     def runs_of_look(self, wildcards: Any) -> list[str]:
@@ -155,13 +147,13 @@ class Invocation:
     def _finish(self, scope: str) -> str | None:
         self._finishing.add(scope)
         # With nothing remembered, as the runs have been made since.
-        finish = Finish(Project(self.project.root), self._question)
+        finish = Finish(Project(self.project.root), self._agenda.question)
         return finish.run(self.project.root / self._finished(scope), self._claims(scope))
 
     def _stage(self, wildcards: Any) -> StageRequest:
         if earlier := int(wildcards.launch):
-            return self._looks[wildcards.claim].launches[earlier]
-        request = self._requests[wildcards.claim]
+            return self._agenda.looks[wildcards.claim].launches[earlier]
+        request = self._agenda.requests[wildcards.claim]
         return next(each for each in [request, *request.tuning] if each.schedule.stage == wildcards.stage)
 
     def threads(self, wildcards: Any) -> int:
@@ -181,9 +173,11 @@ class Invocation:
         return value
 
     def _resources(self, wildcards: Any) -> Resources:
-        if wildcards.claim not in self._plans:  # a cluster job, which reads no evidence
-            self._plans[wildcards.claim] = load_plan(self.project.root, wildcards.claim)
-        plan, step = self._plans[wildcards.claim], markers.step_of(wildcards.work)
+        """A cluster job has read no evidence, so it takes the plan from its files."""
+        claim, step = wildcards.claim, markers.step_of(wildcards.work)
+        plan = (
+            self._plan_on_disk(claim) if self.host.is_spawned else self._stage(wildcards).schedule.state.plan
+        )
         return (plan.prereg.steps[step] if step else plan.stages[wildcards.stage]).resources
 
     def _claims(self, scope: str) -> list[str]:
@@ -206,64 +200,16 @@ class Invocation:
         new_pages = [name for name in pages if not page_path(self.project, name).exists()]
         if scope not in self._inputs or (new_pages and self.host.runs_jobs):
             with exiting_with_one_line(), self._calls.turn:  # after a checkpoint, jobs may be going
-                lines = self._lines_if_done(self._claims(scope), new_pages)
+                lines = self._agenda.lines_if_done(self._claims(scope), new_pages)
             if scope not in self._inputs:
                 self._inputs[scope] = [self._finished(scope)] if lines is None else []
                 if lines and self.host.runs_jobs:
                     print(*lines, sep="\n", flush=True)
         return self._inputs[scope]
 
-    def _lines_if_done(self, claims: list[str], new_pages: list[str]) -> list[str] | None:
-        """The verdicts to print, if no run is missing and all files are current."""
-        reports, writes = self._reports, self.host.runs_jobs
-        has_note = writes and not new_pages and reports.settled.has_note(claims)
-        if writes and self._whole is None:  # of every claim, since the index shows them all
-            self._whole = restore_records(self.project, notes=True, read=[] if has_note else claims)
-        whole = self._whole or Whole()
-        if has_note and (lines := reports.settled.lines(claims, whole.files)):
-            return lines
-        for claim in claims:
-            if claim not in self._requests:
-                self._requests[claim] = self._request(
-                    ClaimState.open(self.project, claim, ledger=whole.ledger(claim))
-                )
-        states = [self._requests[claim].schedule.state for claim in claims]
-        renewal = reports.write_first_reports(states, new_pages) if writes else None
-        if any(self._requests[claim].bundles for claim in claims):
-            return None
-        if renewal is None:
-            renewal, problems = reports.renewal(states)
-            if renewal.changes or problems:
-                return None
-        if writes:
-            reports.settled.note(states, renewal, verdict_lines(renewal))
-        return list(verdict_lines(renewal))
-
     @cached_property
-    def _reports(self) -> Finish:
-        return Finish(self.project, self._question)
-
-    @cached_property
-    def _question(self) -> Question:
-        return Question(self.host.settings, self._writes_index)
-
-    def _request(self, state: ClaimState) -> StageRequest:
-        """Refuses now, before any job runs, whatever is known to be wrong."""
-        claim = state.id
-        refuse_to_overwrite(self.project, foreign_report_files(self.project, claim))
-        self._plans[claim] = state.plan
-        request = StageRequest.from_settings(state, self.host.settings)
-        if self.host.schedules_jobs and (note := futility_note(request.schedule)):
-            print(f"{claim}: {note}", flush=True)
-        for stage in request.with_work_to_do():
-            stage.refuse_missing_data()
-            if self.host.runs_jobs_here:
-                stage.refuse_missing_gpus()
-            if self.host.schedules_jobs:  # otherwise the output is a graph or a table
-                print(stage.announcement(), flush=True)
-        if request.bundles and state.plan.stages[request.schedule.stage].looks:
-            self._looks[claim] = Looks([request])
-        return request
+    def _agenda(self) -> Agenda:
+        return Agenda(self.project, self.host, Question(self.host.settings, self._writes_index))
 
     def _at_exit(self) -> None:
         """Finish what was launched, if Snakemake did not get that far, and remove the markers.

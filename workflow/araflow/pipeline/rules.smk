@@ -43,7 +43,8 @@ rule araflow_page:
     localrule: True
 
 
-# The jobs with a shell command use the Python that runs Snakemake, so they ask for no environment.
+# The jobs with a shell command use the Python that runs Snakemake, so they ask for no environment. The
+# commands of `araflow_finish` and `araflow_launch` have their work done in Snakemake's own process.
 rule araflow_finish:
     input:
         _araflow.missing_runs,

@@ -75,7 +75,7 @@ class Settled:
     """The notes of one project. Each is for the claims that a target asks for: one, or all."""
 
     def __init__(self, project: Project, question: Question) -> None:
-        self._project, self._settings, self._question = project, question.settings, question
+        self._project, self._question = project, question
         self._read: dict[str, str] = {}
         self._on_disk: dict[str, str] = {}
 
@@ -88,10 +88,8 @@ class Settled:
         `whole` has the records of each claim that has none damaged or missing.
         """
         with suppress(OSError, ValidationError, InputError):  # then the command does its work, and meets that
-            note, claims = (
-                Note.model_validate_json(self._file(asked).read_bytes()),
-                self._project.recorded_ids(),
-            )
+            note = Note.model_validate_json(self._file(asked).read_bytes())
+            claims = self._project.recorded_ids()
             if whole.keys() >= set(claims):
                 on_disk = {claim: self._claim_on_disk(claim, whole[claim]) for claim in claims}
                 if note.grounds == self._grounds(on_disk, self._reports_on_disk) and all(
@@ -110,7 +108,7 @@ class Settled:
     def note(self, states: list[ClaimState], renewal: Renewal, lines: Iterable[str]) -> None:
         """`renewal` has left the reports of these states up to date. With a run to make, nothing is noted."""
         with suppress(InputError, OSError):
-            requests = [StageRequest.from_settings(state, self._settings) for state in states]
+            requests = [StageRequest.from_settings(state, self._question.settings) for state in states]
             reports = _digests(self._project.reports, REPORT_FILES)
             edited_since = (
                 reports.get(path.name) != digest_text(text.encode()) for path, text in renewal.texts.items()
@@ -132,16 +130,13 @@ class Settled:
             )
 
     def _grounds(self, claims: Mapping[str, str], reports: Mapping[str, str]) -> str:
-        engine, index, settings = self._question.engine, self._question.index, self._settings
-        return digest_value([engine, index, repr(dict(settings)), claims, reports])
+        asked = self._question
+        return digest_value([asked.engine, asked.index, repr(dict(asked.settings)), claims, reports])
 
     def _claim_on_disk(self, claim: str, names: Iterable[str]) -> str:
         if claim not in self._on_disk:
-            plan, rehearsals = (
-                load_plan(self._project.root, claim),
-                Store(self._project, claim, rehearsal=True),
-            )
-            self._on_disk[claim] = _digest_of_claim(plan, names, rehearsals.ledger())
+            rehearsals = Store(self._project, claim, rehearsal=True).ledger()
+            self._on_disk[claim] = _digest_of_claim(load_plan(self._project.root, claim), names, rehearsals)
         return self._on_disk[claim]
 
     @cached_property

@@ -1,5 +1,6 @@
 """Where things are in a project."""
 
+import glob
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -39,8 +40,9 @@ class Project:
         return self.root / "reports"
 
     def claim_ids(self) -> list[str]:
-        files = [*self.root.glob("claims/*.yaml"), *self.root.glob("claims/*.yml")]
-        return sorted({file.stem for file in files if not file.name.startswith(".")})
+        """Each claim that is read asks for them, so this avoids the slower pathlib."""
+        names = glob.glob("*.y*ml", root_dir=self.root / "claims")  # noqa: PTH207
+        return sorted({name.rpartition(".")[0] for name in names if name.endswith((".yaml", ".yml"))})
 
     def recorded_ids(self) -> list[str]:
         """Also claims whose files are gone."""

@@ -1,4 +1,4 @@
-"""The summary as strict JSON, and back."""
+"""The summary as strict JSON."""
 
 import json
 
@@ -7,7 +7,3 @@ from araflow.report.model.claim import Summary
 
 def as_json(summary: Summary) -> str:
     return json.dumps(summary.model_dump(), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
-
-
-def from_json(text: str | bytes) -> Summary:
-    return Summary.model_validate_json(text)
