@@ -3,7 +3,8 @@
 from xml.etree import ElementTree
 
 import pytest
-from lab import ANY, ID, one_arm
+from imported import take, without_run
+from lab import ANY, ID, claim, one_arm
 
 from araflow.report.figures import Figure
 from araflow.report.gates_figure import draw_gates
@@ -72,3 +73,22 @@ def strip_of(values, threshold):
     strip |= {"quantity": "a.x", "operator": ">=", "threshold": threshold}
     content = {"strips": [strip | {"dots": [(value, value >= threshold) for value in values]}]}
     return ElementTree.fromstring(draw_gates(Figure("gates", "Gates", "gates.svg", content)))
+
+
+def test_the_dot_of_a_task_has_its_interval(importer):
+    gates = {"gain": {"check": "base.nll - new.nll >= 0.05", "seeds": "interval", "tasks": "every"}}
+    importer.write_plan(claim(gates=gates), without_run(tasks=["x", "y"]))
+    gains = {"x": [0.06, 0.2, 0.1], "y": [1.0, 1.01, 1.02]}
+    rows = [
+        f"{task},base,{seed},{gain}\n{task},new,{seed},0\n"
+        for task in gains
+        for seed, gain in enumerate(gains[task], 1)
+    ]
+    take(importer, "task,arm,seed,nll\n" + "".join(rows))
+    importer.araflow("job", "finish", importer.root / ".finished", ID)
+    svg = ElementTree.fromstring(importer.read(f"reports/{ID}/gates.svg"))
+    threshold = float(svg.find("{*}g/{*}rect").get("x"))
+    bars = [
+        (float(each.get("x1")), float(each.get("x2"))) for each in svg.iterfind(".//{*}line[@stroke-width]")
+    ]
+    assert [(low < threshold, high > threshold) for low, high in bars] == [(True, True), (False, True)]

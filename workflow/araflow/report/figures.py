@@ -142,10 +142,13 @@ def _task_strips(gate: GateSummary) -> Iterator[Json]:
     """One with a dot for each task, if all tasks compare a number with the same threshold."""
     tasks = [(clause, each.passes) for each in gate.tasks.values() if (clause := each.comparison)]
     if len(tasks) == len(gate.tasks) and len({clause.threshold for clause, _ in tasks}) == 1:
+        bars = ". Bars: their intervals" if any(clause.compared.interval for clause, _ in tasks) else ""
         yield tasks[0][0].model_dump(include={"quantity", "operator", "threshold"}) | {
-            "dots": [(clause.compared.mean, passes) for clause, passes in tasks],
+            "dots": [
+                (clause.compared.mean, passes, *(clause.compared.interval or [])) for clause, passes in tasks
+            ],
             "interval": None,
-            "shows": f"Dots: tasks, of which {gate.tasks_needed} must pass",
+            "shows": f"Dots: tasks, of which {gate.tasks_needed} must pass{bars}",
         }
 
 

@@ -89,7 +89,9 @@ def _title(group: Element, strip: Json, characters: int) -> None:
 def _band(group: Element, strip: Json, width: float) -> None:
     dots, interval, side = sorted(strip["dots"]), strip["interval"] or [], strip["operator"][0]
     dots = [dots[at] for at in evenly_spaced(len(dots), MOST_DOTS)]
-    axis = Axis.around([*(value for value, _ in dots), *interval, strip["threshold"]], width)
+    axis = Axis.around(
+        [*(each for value, _, *ends in dots for each in (value, *ends)), *interval, strip["threshold"]], width
+    )
     threshold = axis.place(strip["threshold"])
     if side in "<>":
         left, right = (0, threshold) if side == "<" else (threshold, width)
@@ -103,8 +105,14 @@ def _band(group: Element, strip: Json, width: float) -> None:
         mean, y = axis.place(strip["mean"]), 0.8 * BAND
         _line(group, axis.place(interval[0]), y, axis.place(interval[1]), y)
         _line(group, mean, y - 4, mean, y + 4)
-    for at, (value, holds) in enumerate(dots):  # they rise from left to right, so that equal ones all show
-        x, y = axis.place(value), BAND * (0.55 - 0.4 * at / (len(dots) - 1) if dots[1:] else 0.4)
+    lowest = 0.55 if interval else 0.85
+    for at, (value, holds, *ends) in enumerate(dots):  # they rise to the right, so that equal ones all show
+        x, y = (
+            axis.place(value),
+            BAND * (lowest - (lowest - 0.15) * at / (len(dots) - 1) if dots[1:] else 0.4),
+        )
+        if ends:  # a task's own interval
+            _line(group, axis.place(ends[0]), y, axis.place(ends[1]), y, stroke_width="0.6")
         if holds:
             _add(group, "circle", cx=x, cy=y, r=2.8, fill=HOLDS)
         else:

@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from araflow.expr.tree import metrics_read
 from araflow.judging.stage import Judgement
@@ -13,6 +14,7 @@ from araflow.report.inputs import tuning_results
 from araflow.report.phrases import named, number
 from araflow.wording import counted, listed
 
+K = TypeVar("K")
 Readers = dict[tuple[str, str], list[str]]  # by task and metric, the gates that read it
 
 MOST_WINNERS = 4
@@ -72,8 +74,17 @@ def _of_budgets(judged: Judgement, stage: str) -> Iterator[str]:
         if len({points.get(arm, 1) for arm in arms}) > 1:
             unequal |= {arm: points.get(arm, 1) for arm in arms}
     if unequal:
-        budgets = listed(f"{counted(size, 'setting')} for {arm}" for arm, size in unequal.items())
-        yield f"tuning stage {stage} has unequal budgets: {budgets}"
+        arms_with = _grouped((size, arm) for arm, size in unequal.items())
+        budgets = (f"{counted(size, 'setting')} for {listed(arms)}" for size, arms in arms_with.items())
+        separator = "; " if len(arms_with) < len(unequal) else ", "
+        yield f"tuning stage {stage} has unequal budgets: {listed(budgets, separator=separator)}"
+
+
+def _grouped(pairs: Iterable[tuple[K, str]]) -> dict[K, list[str]]:
+    found = defaultdict(list)
+    for key, name in pairs:
+        found[key].append(name)
+    return found
 
 
 def _of_winners(state: ClaimState, stage: str) -> Iterator[str]:
@@ -85,8 +96,9 @@ def _of_winners(state: ClaimState, stage: str) -> Iterator[str]:
             whose[f"{name} = {number(trials[0].setup.point[name])}"].append(key)
     winners = []
     for value, keys in whose.items():
-        tasks, arms = (list(dict.fromkeys(names)) for names in zip(*keys, strict=True))
-        winners.append(f"{value} for {listed(arms)}" + (f" on {listed(tasks, 3)}" if any(tasks) else ""))
+        # Tasks are named together only if the same arms chose this value on each.
+        for arms, tasks in _grouped((tuple(arms), task) for task, arms in _grouped(keys).items()).items():
+            winners.append(f"{value} for {listed(arms)}" + (f" on {listed(tasks, 3)}" if any(tasks) else ""))
     if winners:
         yield (
             f"in tuning stage {stage}, a winner is at the end of its grid, so a better value may lie beyond "
