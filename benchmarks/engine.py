@@ -1,6 +1,9 @@
 """What the engine costs, as a user calls it: python -m benchmarks.engine
 
 Runs take no time here, so all the time is the engine's. It exits with 1 if a target is missed.
+
+The parts `claims` and `runs` make and remove 100,000 files, which takes minutes on some disks. With
+TMPDIR=/dev/shm they do not wait for the disk, which changes only their rows "all to do".
 """
 
 import os
@@ -96,8 +99,8 @@ def _runs_and_then_nothing(root: Path, size: str, limit: float) -> Iterator[Row]
     # Snakemake sees that the target no longer has an input, starts its empty job, and so idles 1 s at exit.
     yield _row(f"{size}: nothing to do, the first time", *timed(root, *SNAKEMAKE, repeats=1))
     yield _row(f"{size}: nothing to do", *timed(root, *SNAKEMAKE), limit)
-    shutil.rmtree(root / ".araflow")
-    yield _row(f"{size}: nothing to do, with no `.araflow/`", *timed(root, *SNAKEMAKE, repeats=1))
+    shutil.rmtree(root / ".araflow/settled")
+    yield _row(f"{size}: nothing to do, judging every run again", *timed(root, *SNAKEMAKE, repeats=1))
 
 
 def _row(work: str, seconds: float, mb: float, limit: float | None = None) -> Row:

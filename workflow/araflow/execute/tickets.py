@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -99,13 +98,22 @@ class Tickets:
 
         A later try of the same job gets its own again.
         """
+        own = self.folder / f"taken-by-{job}"
+        before = set(map(int, own.read_text().split())) if own.exists() else set()
         for whole in json.loads((self.folder / "bundles.json").read_bytes()):
-            if bundle := [at for at in whole if at in among]:
-                taken = self.folder / f"taken-{bundle[0]}"
-                with suppress(FileExistsError), taken.open("x") as file:  # only one job can make it
-                    file.write(job)
-                if taken.read_text() == job:
-                    yield bundle
+            bundle = [at for at in whole if at in among]
+            if bundle and (bundle[0] in before or self._is_first_to_take(bundle[0], own)):
+                yield bundle
+
+    def _is_first_to_take(self, position: int, own: Path) -> bool:
+        """Only one job can make the file. It stays empty, as some disks are slow to free a block."""
+        try:
+            (self.folder / f"taken-{position}").touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        with own.open("a") as file:
+            file.write(f"{position}\n")
+        return True
 
     def orders(self) -> Orders:
         return Orders.model_validate_json((self.folder / "orders.json").read_bytes())
