@@ -114,7 +114,7 @@ STUDIES: dict[str, tuple[Callable[[Path, int], Commands], int]] = {
     "items": (items, 10_000),
     "log rows": (log_rows, 100_000),
     "input files": (input_files, 2_000),
-    "steps": (steps, 2),
+    "steps": (steps, 3),
     "looks": (looks, 2),
 }
 
