@@ -22,6 +22,14 @@ def experiment(params, runs):
     for run in runs:
         yield {"nll": params["nll"], "job": os.getppid()}
 """
+WITH_TIMEOUT = """\
+import socket
+socket.setdefaulttimeout(30)
+
+def experiment(params, run):
+    run.cached({}, lambda folder: None)
+    return {"nll": 1}
+"""
 # Seed 1 ends only once all the others have, which needs a second job that takes every one of them.
 SLOW_FIRST_SEED = """\
 if [ "$1" = 1 ]; then until [ "$(cat .calls.log | wc -l)" -eq 5 ]; do sleep 0.05; done
@@ -119,3 +127,11 @@ def test_a_job_for_each_core_takes_the_next_run_and_gives_it_a_new_process(lab):
     assert sorted(Counter(each["job"] for each in metrics).values()) == [1, 5]
     assert len({each["process"] for each in metrics}) == 6
     lab.araflow("verdict", ID)
+
+
+def test_an_experiment_may_set_a_default_timeout_for_sockets(lab):
+    lab.write("study.py", WITH_TIMEOUT)
+    run = {"python": "study:experiment"}
+    lab.write_plan(ANY, one_arm(run, seeds=[1, 2, 3], resources={"runs_per_job": 3}))
+    lab.run()
+    assert (len(lab.results()), lab.records("crash")) == (3, {})

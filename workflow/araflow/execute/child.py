@@ -102,6 +102,7 @@ def main() -> None:
     request = ask(Ready(isinstance(experiment, Batched)))
     while True:
         locks = [recv_handle(job) for _ in request.runs]  # they stay held even if the job is killed
+        os.set_blocking(job.fileno(), True)  # `recv_handle` ends that, if the user has set a default timeout
         for answered in serve(experiment, request, ask):
             if request := ask(answered):
                 break

@@ -48,6 +48,7 @@ class Calls:
             Path(mkdtemp(prefix="araflow-", dir=folder), "calls"),
             socket.socket(socket.AF_UNIX),
         )
+        listener.settimeout(None)  # the user's Snakefile may have set a default
         listener.bind(str(address))
         listener.listen(socket.SOMAXCONN)
         threading.Thread(target=self._serve, args=[listener], daemon=True).start()
@@ -63,6 +64,7 @@ class Calls:
 
     def _answer(self, listener: socket.socket) -> None:
         connection, _ = listener.accept()
+        connection.settimeout(None)
         with suppress(OSError), connection, connection.makefile(encoding="utf-8") as lines:  # it may be gone
             if work := self._offered.get(lines.readline().strip()):
                 with self.turn:

@@ -126,7 +126,7 @@ def _close_records(
     project: Project, claim: str, folders: Iterable[Path], records: dict[str, Record] | None
 ) -> None:
     """Does not read the plan, which may have been edited into an error while the runs were made."""
-    issued = (Tickets(folder) for folder in folders if (folder / "orders.json").exists())
+    issued = filter(Tickets.are_issued, map(Tickets, folders))
     for rehearsal in {tickets.orders().rehearsal for tickets in issued}:
         Store(project, claim, rehearsal).close(None if rehearsal else records)
 
