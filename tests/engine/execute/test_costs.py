@@ -49,4 +49,6 @@ def test_every_run_bears_the_time_of_a_cache_but_its_memory_is_not_known(lab):
     study(lab, "small.run.peak_memory_mb > 0", cache=True).run()
     assert all(each["seconds"] >= 1 for each in lab.results())  # as long as the build slept
     assert len(lab.results()) == 4
+    lab.araflow("job", "finish", lab.root / ".finished", ID)
+    assert "`run.cached` folder once for each run that used it" in lab.report
     assert lab.summary["verdict"] == "INVALID"

@@ -1,10 +1,11 @@
 """The figures of a report."""
 
+import re
 from xml.etree import ElementTree
 
 import pytest
 from imported import take, without_run
-from lab import ANY, ID, claim, one_arm
+from lab import ANY, ID, claim, one_arm, prereg
 
 from araflow.report.figures import Figure
 from araflow.report.gates_figure import draw_gates
@@ -17,6 +18,32 @@ def experiment(params, run):
     run.plot("zeros", ["a", "b"], [0, 0], log_y=True)
     return {"nll": 1}
 """
+SOME_ARMS = """\
+def experiment(params, run):
+    run.plot("all", [1, 2], [1, 2])
+    for series in ("train", "test"):
+        run.plot("series", [1, 2], [1, 2], series=series)
+    if run.arm == "new":
+        run.plot("one", ["a"], [1], kind="bars")
+    return {"nll": 1}
+"""
+
+
+def legend(svg):
+    """The colour beside each label."""
+    (box,) = (g for g in ElementTree.fromstring(svg).iterfind(".//{*}g") if g.get("id") == "legend_1")
+    colours = (re.search("#[0-9a-f]{6}", each.get("style"))[0] for each in box.iterfind("{*}g/{*}path"))
+    return dict(zip((each.text for each in box.iterfind(".//{*}text")), colours, strict=True))
+
+
+def test_an_arm_has_one_colour_in_all_figures(lab):
+    lab.write("study.py", SOME_ARMS)
+    lab.write_plan(prereg_file=prereg(run={"python": "study:experiment"}, seeds=[1]))
+    lab.run()
+    lab.araflow("job", "finish", lab.root / ".finished", ID)
+    every, series, one = (legend(lab.read(f"reports/{ID}/{n}.svg")) for n in ("1-all", "2-series", "3-one"))
+    assert every["new"] == series["new, train"] == one["new"] != every["base"]
+    assert len(set(series.values())) == 4
 
 
 def y_ticks(svg):
@@ -68,8 +95,13 @@ def test_extreme_values_stay_within_the_figure(values):
     assert all(0 < float(each.get("cx")) < 612 for each in dots)
 
 
-def strip_of(values, threshold):
-    strip = {"gate": "<g>", "result": "FAIL", "passes": False, "shows": "Dots: seeds", "interval": None}
+def test_a_users_text_stays_text_in_the_figure_of_the_gates():
+    svg = strip_of([1], 0, gate="<b>&amp; ]]> \x1b\uffff")
+    assert svg.find("{*}g/{*}text").text == "<b>&amp; ]]> \ufffd\ufffd: FAIL"
+
+
+def strip_of(values, threshold, gate="g"):
+    strip = {"gate": gate, "result": "FAIL", "passes": False, "shows": "Dots: seeds", "interval": None}
     strip |= {"quantity": "a.x", "operator": ">=", "threshold": threshold}
     content = {"strips": [strip | {"dots": [(value, value >= threshold) for value in values]}]}
     return ElementTree.fromstring(draw_gates(Figure("gates", "Gates", "gates.svg", content)))

@@ -38,6 +38,19 @@ def test_the_default_table_has_what_gates_compare_and_comes_before_the_formulas(
     jsonschema.validate(importer.summary, json.loads(importer.read("schemas/report.json")))
 
 
+def test_tables_have_their_names_as_headings_if_there_are_several(importer):
+    take(importer, CSV)
+    importer.araflow("job", "finish", importer.root / ".finished", ID)
+    assert "### main" not in importer.report
+    importer.edit(f"claims/{ID}.yaml", "gates:", "tables: {main: {}, audit: {percent: true}}\ngates:")
+    importer.araflow("job", "finish", importer.root / ".finished", ID)
+    results = importer.report.partition("\n## Results\n")[2].partition("\n## ")[0]
+    assert re.findall(r"### (\w+)\n\nEach arm( in percent)?", results) == [
+        ("main", ""),
+        ("audit", " in percent"),
+    ]
+
+
 def test_tables_may_be_edited_after_the_freeze(supported):
     before = supported.records()
     supported.write_plan(

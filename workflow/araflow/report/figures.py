@@ -55,14 +55,16 @@ def figures(judgement: Judgement, found: Findings, prefix: str) -> list[Figure]:
     drawn = set(judgement.plan.stages[judgement.stage].seeds[:MOST_SEEDS_DRAWN])
     plots: dict[tuple[str, str], list[Json]] = {}
     logged: Logged = {}
+    arms = list(dict.fromkeys(each.run.arm for each in results if each.curves))
     for result in results:
         for curve in result.curves if result.run.seed in drawn else []:
+            whose = {"arm": result.run.arm, "colour": arms.index(result.run.arm)}  # the same in all figures
             if curve.from_log:
                 on_task = logged.setdefault(curve.title, {}).setdefault(result.run.task, [])
-                on_task.append(_for_a_panel(curve) | {"arm": result.run.arm})
+                on_task.append(_for_a_panel(curve) | whose)
             else:
                 plots.setdefault((_titled(curve.title, result.run.task), curve.kind), []).append(
-                    curve.model_dump(exclude_defaults=True) | {"arm": result.run.arm}
+                    curve.model_dump(exclude_defaults=True) | whose
                 )
     contents = [("Learning curves", _panels(logged, found))] if logged else []
     contents += [(title, {"kind": kind, "curves": curves}) for (title, kind), curves in plots.items()]

@@ -22,7 +22,7 @@ MOST_CHARACTERS = 300
 
 def printable(text: str) -> str:
     """Replaces control characters, which would steer a terminal and are not allowed in SVG."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text.replace("\r\n", "\n"))
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]", "\ufffd", text.replace("\r\n", "\n"))
 
 
 def number(value: Any, digits: int = DIGITS) -> str:

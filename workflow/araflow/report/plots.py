@@ -5,11 +5,12 @@ import math
 import textwrap
 import warnings
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
@@ -29,6 +30,21 @@ STYLE: Any = {
 DASHES = ("-", "--", "-.", ":")  # so that a line shows beneath an equal one
 WIDTH = 8.5
 SPAN_FOR_LOG_SCALE = 1e3
+PALEST = 0.6  # the share of white in an arm's last series
+
+
+class Pen(NamedTuple):
+    colour: str
+    dashes: str
+
+    @classmethod
+    def numbered(cls, colour: int, shade: int = 0, shades: int = 1) -> "Pen":
+        white = PALEST * shade / max(1, shades - 1)
+        red, green, blue = (white + (1 - white) * part for part in to_rgb(f"C{colour}"))
+        return cls(to_hex((red, green, blue)), DASHES[(colour + shade) % len(DASHES)])
+
+
+Groups = list[tuple[Pen, list[Json]]]  # the seeds of each entry of the legend
 
 
 def plot(figure: Figure) -> str:
@@ -52,12 +68,24 @@ def _curves(figure: Figure) -> Canvas:
     for curve in curves:
         name = [curve["arm"]] if several_arms or not curve["series"] else []
         groups[", ".join(filter(None, [*name, curve["series"]]))].append(curve)
-    handles = _bars(axes, groups) if kind == "bars" else _lines(axes, groups, joined=kind == "line")
+    drawn = list(zip(_pens([seeds[0] for seeds in groups.values()]), groups.values(), strict=True))
+    handles = _bars(axes, drawn) if kind == "bars" else _lines(axes, drawn, joined=kind == "line")
     _scale_y(axes, curves, may_turn_logarithmic=kind == "line")
     axes.set(xlabel=curves[0]["x_label"], ylabel=curves[0]["y_label"])
     axes.set_title(textwrap.fill(figure.title, 90), loc="left")
     axes.legend(handles, list(groups), loc="upper left", bbox_to_anchor=(1, 1))
     return canvas
+
+
+def _pens(curves: list[Json]) -> list[Pen]:
+    """Each arm has its colour, and its series have shades of that. The series of a lone arm have colours."""
+    colours = [curve["colour"] for curve in curves]
+    if colours[1:] and len(set(colours)) == 1:
+        return [Pen.numbered(at) for at in range(len(curves))]
+    return [
+        Pen.numbered(colour, colours[:at].count(colour), colours.count(colour))
+        for at, colour in enumerate(colours)
+    ]
 
 
 def _scale_y(axes: Axes, curves: list[Json], *, may_turn_logarithmic: bool) -> None:
@@ -70,7 +98,7 @@ def _scale_y(axes: Axes, curves: list[Json], *, may_turn_logarithmic: bool) -> N
 
 
 def _panels(figure: Figure) -> Canvas:
-    """A small plot for each column of the logs. An arm has the same colour in all of them."""
+    """A small plot for each column of the logs."""
     panels, left_out = figure.content["panels"], figure.content["left_out"]
     curves = [curve for panel in panels for curve in panel["curves"]]
     arms = list(dict.fromkeys(curve["arm"] for curve in curves))
@@ -81,11 +109,11 @@ def _panels(figure: Figure) -> Canvas:
     for at, panel in enumerate(panels, start=1):
         axes = canvas.add_subplot(rows, columns, at)
         for curve in panel["curves"]:
-            place, y = arms.index(curve["arm"]), np.array(curve["y"], dtype=float)
-            style: Json = {"color": f"C{place}", "linestyle": DASHES[place % len(DASHES)], "linewidth": 1}
+            pen, y = Pen.numbered(curve["colour"]), np.array(curve["y"], dtype=float)
+            style: Json = {"color": pen.colour, "linestyle": pen.dashes, "linewidth": 1}
             (handles[curve["arm"]],) = axes.plot(np.array(curve["x"], dtype=float), y, alpha=0.8, **style)
             for point in curve["selected"]:
-                axes.plot(*np.array(point, dtype=float), "o", color=f"C{place}", markersize=4, zorder=3)
+                axes.plot(*np.array(point, dtype=float), "o", color=pen.colour, markersize=4, zorder=3)
         _scale_y(axes, panel["curves"], may_turn_logarithmic=True)
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.set_xlabel(" or ".join(dict.fromkeys(curve["x_label"] for curve in panel["curves"])))
@@ -102,41 +130,43 @@ def _panels(figure: Figure) -> Canvas:
     return canvas
 
 
-def _lines(axes: Axes, groups: dict[str, list[Json]], *, joined: bool) -> list[Any]:
+def _lines(axes: Axes, groups: Groups, *, joined: bool) -> list[Any]:
     """One line for each seed."""
     handles = []
-    named = any(isinstance(x, str) for curves in groups.values() for curve in curves for x in curve["x"])
-    for at, curves in enumerate(groups.values()):
+    named = any(isinstance(x, str) for x in _all_x(groups))
+    for pen, curves in groups:
         for curve in curves:
             across = list(map(number, curve["x"])) if named else np.array(curve["x"], dtype=float)
-            style = DASHES[at % len(DASHES)] + ("o" if len(across) < 15 else "") if joined else "o"
+            style = pen.dashes + ("o" if len(across) < 15 else "") if joined else "o"
             up = np.array(curve["y"], dtype=float)
-            (line,) = axes.plot(across, up, style, color=f"C{at}", alpha=0.8, linewidth=1.3, markersize=3)
+            (line,) = axes.plot(across, up, style, color=pen.colour, alpha=0.8, linewidth=1.3, markersize=3)
         handles.append(line)
-    if not named and all(
-        x is None or x == int(x) for curves in groups.values() for c in curves for x in c["x"]
-    ):
+    if not named and all(x is None or x == int(x) for x in _all_x(groups)):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return handles
 
 
-def _bars(axes: Axes, groups: dict[str, list[Json]]) -> list[Any]:
+def _bars(axes: Axes, groups: Groups) -> list[Any]:
     """The mean over seeds, with a dot for each."""
-    labels = list(dict.fromkeys(x for curves in groups.values() for curve in curves for x in curve["x"]))
+    labels = list(dict.fromkeys(_all_x(groups)))
     width, handles = 0.8 / len(groups), []
-    for at, curves in enumerate(groups.values()):
+    for at, (pen, curves) in enumerate(groups):
         values = defaultdict(list)
         for curve in curves:
             for x, y in zip(curve["x"], curve["y"], strict=True):
                 values[labels.index(x) - 0.4 + width * (at + 0.5)].append(math.nan if y is None else y)
         handles.append(
-            axes.bar(list(values), [np.mean(each) for each in values.values()], width, color=f"C{at}")
+            axes.bar(list(values), [np.mean(each) for each in values.values()], width, color=pen.colour)
         )
         if curves[1:]:
             dots = [(x, y) for x, each in values.items() for y in each]
             axes.plot([x for x, _ in dots], [y for _, y in dots], ".", color=INK, markersize=3)
     _label_columns(axes, np.arange(len(labels)), list(map(number, labels)))
     return handles
+
+
+def _all_x(groups: Groups) -> list[Any]:
+    return [x for _, curves in groups for curve in curves for x in curve["x"]]
 
 
 def _heatmap(figure: Figure) -> Canvas:

@@ -209,6 +209,7 @@ class _Layout:
             if any(cell.best for cell in column)
         )
         return ResultsTable(
+            name=self.name,
             key=key,
             section=section,
             metric=only_metric,

@@ -68,6 +68,8 @@ Section = Literal["Results", "Results by task", "Results by seed"]
 
 
 class ResultsTable(Part):
+    name: str
+    """Its entry under `tables` in the claim."""
     key: str
     """Its name in LaTeX. With tasks, a table of several metrics is several tables with one key."""
     section: Section
