@@ -1,9 +1,13 @@
 """The named inputs of a stage."""
 
 import hashlib
+import os
+import signal
+import threading
 from http.server import SimpleHTTPRequestHandler
 
-from lab import ANY, one_arm, prereg
+import pytest
+from lab import ANY, finish, one_arm, prereg, wait_until
 
 from araflow.plan.prereg import Source
 from araflow.project.data import obtain
@@ -51,3 +55,27 @@ def test_a_download_is_tried_again_after_a_503(served, tmp_path, monkeypatch):
     source = Source(url=f"{address}/corpus.txt", sha256=hashlib.sha256(b"text").hexdigest())
     assert obtain(Project(tmp_path), "corpus", source).read_bytes() == b"text"
     assert SimpleHTTPRequestHandler.do_GET is serve
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_a_download_and_the_next_one_leaves_no_part_of_it(lab, served, monkeypatch):
+    folder, address = served
+    (folder / "corpus.json").write_bytes(text := b'{"nll": 1}')
+    data = {"corpus": {"url": f"{address}/corpus.json", "sha256": hashlib.sha256(text).hexdigest()}}
+    lab.write_plan(ANY, one_arm({"command": "cp {data.corpus} {out}"}, data=data))
+
+    def downloads():
+        return [path.name for path in lab.root.glob(".araflow/downloads/*/*")]
+
+    with monkeypatch.context() as patch:
+        interrupted = threading.Event()
+        patch.setattr(SimpleHTTPRequestHandler, "do_GET", lambda _: interrupted.wait(120))
+        process = lab.start()
+        wait_until(downloads)
+        os.killpg(process.pid, signal.SIGINT)
+        output = finish(process, expect=1)
+        interrupted.set()
+    assert "no result for 1 run" in output
+    assert "Traceback" not in output
+    lab.run()
+    assert downloads() == ["corpus.json"]

@@ -13,6 +13,7 @@ from araflow.util.locks import locked
 
 DATA_FOLDER_VARIABLE = "ARAFLOW_DATA"
 DOWNLOAD_RETRIES = 2
+UNFINISHED_DOWNLOADS = "tmp" + "[a-z0-9_]" * 8  # pooch's names for them; an interrupted command leaves one
 
 
 def obtain(project: Project, name: str, source: Source) -> Path:
@@ -59,6 +60,8 @@ def _pinned_file(project: Project, name: str, url: str, sha256: str) -> Path:
     )
     try:
         with locked(downloads.with_suffix(".lock")):
+            for part in set(downloads.glob(UNFINISHED_DOWNLOADS)) - {downloads / file_name}:
+                part.unlink()
             return Path(store.fetch(file_name))
     except (OSError, ValueError) as error:
         raise InputError(
