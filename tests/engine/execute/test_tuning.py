@@ -1,6 +1,7 @@
 """Tuning stages, and the winners that later stages inherit."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -123,3 +124,28 @@ def test_an_arm_that_the_tuning_leaves_out_keeps_its_own_value(lab):
     assert any(
         "unequal budgets: 1 setting for base, 2 settings for new" in each for each in summary["caveats"]
     )
+
+
+def test_an_arm_that_joins_the_tuning_later_is_shown_with_its_tuned_results(lab):
+    def write_plan(tuned):
+        search = {"seeds": [9], "arms": tuned, "tune": {"grid": {"lr": [0.1, 0.3]}, "min": "nll"}}
+        plan = prereg(
+            run={"command": "python -S fit.py {best} {lr} {out} {seed}"},
+            params={"lr": 0.7},
+            arms={"base": {"best": 0}, "new": {"best": 0.3}},
+            stages={"search": search, "main": {}},
+        )
+        lab.write_plan(claim(), plan)
+
+    def shown_nll_of_base():
+        lab.run("search")
+        lab.run("main")
+        lab.araflow("job", "finish", ".finished", ID)
+        return re.search(r"^\| base \| ([\d.]+)", lab.read(f"reports/{ID}.md"), re.MULTILINE)[1]
+
+    lab.write("fit.py", TUNABLE)
+    write_plan(["new"])
+    assert float(shown_nll_of_base()) == 0.7
+    write_plan(["base", "new"])
+    lab.araflow("amend", ID, "--reason", "Tune the rival too")
+    assert float(shown_nll_of_base()) == 0.1

@@ -54,10 +54,6 @@ def setups(plan: Plan, stage_name: str, left_out: Set[str] = READING_KEYS) -> li
         if (run := plan.prereg.run)
         else None,
         "stage": stage_name,
-        "tuning": [
-            plan.stages[name].model_dump(exclude_defaults=True, include={"tune", "seeds", "params", "data"})
-            for name in plan.tuning_before(stage_name)
-        ],
     }
     if run and plan.prereg.steps:
         used_by = Steps(run, plan.prereg.steps).used_by
@@ -65,12 +61,17 @@ def setups(plan: Plan, stage_name: str, left_out: Set[str] = READING_KEYS) -> li
             name: [step.model_dump(exclude_defaults=True, exclude={"resources"}), sorted(used_by(name))]
             for name, step in plan.prereg.steps.items()
         }
-    found = []
+    found, searches = [], [plan.stages[name] for name in plan.tuning_before(stage_name)]
     for task, arm in product(stage.tasks, stage.arms):
         data = {
             name: source.sha256 or source.written() for name, source in plan.data_of(stage_name, task).items()
         }
-        own = {"arm": arm, "data": data} | ({"task": task} if task else {})
+        tuning = [
+            earlier.model_dump(exclude_defaults=True, include={"tune", "seeds", "params", "data"})
+            for earlier in searches
+            if arm in earlier.arms
+        ]
+        own = {"arm": arm, "data": data, "tuning": tuning} | ({"task": task} if task else {})
         grid = stage.tune.grid_of(arm) if stage.tune else {}
         for values in product(*grid.values()):
             point = dict(zip(grid, values, strict=True))
