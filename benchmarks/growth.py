@@ -14,7 +14,7 @@ import click
 import numpy as np
 
 from benchmarks.engine import SNAKEMAKE, Cost, cost, show
-from benchmarks.items import write_table
+from benchmarks.items import COLUMNS, write_table
 from benchmarks.projects import ARMS, CLAIM, GATES, add_claim, new_project, write_plan
 
 FACTOR = 10
@@ -61,7 +61,7 @@ def planned_tasks(root: Path, size: int) -> Commands:
 def items(root: Path, size: int) -> Commands:
     for (at, arm), seed in product(enumerate(ARMS), range(SEEDS)):
         write_table(root / f"{arm}-{seed}.csv", size, at, seed)
-    table = {"file": "{dir}/*.csv", "id": "id", "cluster": "document", "weight": "tokens"}
+    table = {"file": "{dir}/*.csv"} | COLUMNS
     gates = {"gain": {"check": "old.loss - new.loss > 0.01"}}
     return _copying(root, gates, items=table)
 

@@ -111,11 +111,9 @@ def training(
     change it.
     """
     wrap(reference := make_twins(name, size, 0, device)[0])
-    optimiser, pairs = plain.plain_optimiser(reference), random_pairs(size, BATCHES * size.batch)
-    all_rows = cycle(torch.arange(len(pairs)).split(size.batch))
+    optimiser = plain.plain_optimiser(reference)
 
-    def plain_step() -> float:
-        rows = next(all_rows)
+    def plain_step(pairs: Pairs, rows: torch.Tensor) -> float:
         return plain.plain_train_step(
             reference, optimiser, pairs.source[rows].to(device), pairs.target[rows].to(device)
         )
@@ -127,17 +125,16 @@ def training(
 
 def tied_training(name: str, size: Size, device: torch.device, bf16: bool, seeds: int = 1) -> Contest:
     """These models have no plain loop, so the plain side is the model in fp32, with nothing from `accel`."""
-    step, pairs = Step(tied_model(name, size).to(device), Recipe()), random_pairs(size, BATCHES * size.batch)
-    all_rows = cycle(torch.arange(len(pairs)).split(size.batch))
+    step = Step(tied_model(name, size).to(device), Recipe())
 
-    def plain_step() -> torch.Tensor:
-        return step(pairs.batch(next(all_rows)))
+    def plain_step(pairs: Pairs, rows: torch.Tensor) -> torch.Tensor:
+        return step(pairs.batch(rows))
 
     return _against_a_group(plain_step, lambda: tied_model(name, size).to(device), size, device, bf16, seeds)
 
 
 def _against_a_group(
-    plain_step: Callable[[], object],
+    plain_step: Callable[[Pairs, torch.Tensor], object],
     build: Callable[[], Translator],
     size: Size,
     device: torch.device,
@@ -160,7 +157,8 @@ def _against_a_group(
             for step, batches in zip(steps, streams, strict=True):
                 step.launch(next(batches))
 
-    return Contest(plain_step, tuned_steps, seeds * per_call)
+    plain_rows = cycle(torch.arange(len(pairs)).split(size.batch))
+    return Contest(lambda: plain_step(pairs, next(plain_rows)), tuned_steps, seeds * per_call)
 
 
 def scoring_with_interventions(size: Size, device: torch.device, sentences: int) -> Contest:
