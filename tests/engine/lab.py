@@ -139,8 +139,8 @@ class Lab:
         tickets = Tickets(project.scratch("jobs", secrets.token_hex(4)))
         handlers = {each: signal.getsignal(each) for each in FORWARDED}
         try:
-            dispatch(project, ID, schedule.stage, number, tickets)
-            Job(project, tickets, 1).make_runs(range(len(schedule.runs)))
+            dispatch(project, ID, schedule.stage, number, tickets, os.environ)
+            Job(project, tickets, 1).make_runs(range(len(schedule.runs)), "only")
         finally:
             for each, handler in handlers.items():
                 signal.signal(each, handler)

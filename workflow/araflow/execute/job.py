@@ -37,7 +37,7 @@ class Job:
     def runner(self) -> Runner:
         return Runner(self.project, self.tickets, self.tickets.orders(), self.threads)
 
-    def make_runs(self, positions: range, name: str = "only") -> bool:
+    def make_runs(self, positions: range, name: str) -> bool:
         """Take bundles from these positions until none is left. Returns whether all their runs have results.
 
         Other jobs may take from the same positions, under other names.

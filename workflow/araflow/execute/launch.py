@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,7 +21,14 @@ from araflow.project.data import obtain
 from araflow.project.paths import Project
 
 
-def dispatch(project: Project, claim_id: str, stage_name: str, repeat: int, tickets: Tickets) -> None:
+def dispatch(
+    project: Project,
+    claim_id: str,
+    stage_name: str,
+    repeat: int,
+    tickets: Tickets,
+    environment: Mapping[str, str],
+) -> None:
     with opened_for_writing(project, claim_id) as state:
         schedule, plan = Schedule(state, stage_name, tickets.spares_reruns()), state.plan
         work = StepSchedule(schedule, repeat)
@@ -49,7 +57,7 @@ def dispatch(project: Project, claim_id: str, stage_name: str, repeat: int, tick
         known_inputs=sorted({name for inputs in ledger.of(Inputs) for name in inputs.files}),
         shares_processes=schedule.shares_processes,
         gpus=stage.resources.gpu,
-        search_path=_search_path(),
+        search_path=_search_path(environment),
         version=version("araflow"),
         runs=len(missing),
         began=time.time(),
@@ -84,8 +92,8 @@ def _orders_of_task(state: ClaimState, stage: str, task: str) -> TaskOrders:
     )
 
 
-def _search_path() -> str:
+def _search_path(environment: Mapping[str, str]) -> str:
     """`python` is the activated environment's or, with none activated, the one that runs araflow."""
-    folders = [os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)]
-    activated = "VIRTUAL_ENV" in os.environ or os.environ.get("CONDA_DEFAULT_ENV", "base") != "base"
+    folders = [environment.get("PATH", os.defpath), str(Path(sys.executable).parent)]
+    activated = "VIRTUAL_ENV" in environment or environment.get("CONDA_DEFAULT_ENV", "base") != "base"
     return os.pathsep.join(folders if activated else reversed(folders))

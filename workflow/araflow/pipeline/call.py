@@ -3,6 +3,8 @@
 It is started as a script, with the address and the name of the work, and imports nothing of araflow.
 """
 
+import json
+import os
 import signal
 import socket
 import sys
@@ -14,6 +16,6 @@ if __name__ == "__main__":
     address, name = sys.argv[1:]
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(address)
-        connection.sendall(f"{name}\n".encode())
+        connection.sendall(f"{json.dumps([name, dict(os.environ)])}\n".encode())
         answer = connection.makefile(encoding="utf-8").read()
     sys.exit(0 if answer == DONE else answer or "Error: Snakemake has ended before this job.")

@@ -3,15 +3,16 @@
 A new process would spend most of a second on imports, and Snakemake starts one even for a `run:` block.
 """
 
+import json
 import os
 import shutil
 import socket
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import gettempdir, mkdtemp
 
@@ -20,7 +21,8 @@ from araflow.util.failures import one_line
 
 LONGEST_FOLDER = 70  # bytes; the whole path of a socket may have about 100
 
-Work = Callable[[], str | None]  # it returns why the job has failed, if it has
+Work = Callable[[Mapping[str, str]], str | None]
+"""Takes the job's environment, which `shell.prefix` may have changed. Returns why it failed, if it did."""
 
 
 class Calls:
@@ -65,14 +67,16 @@ class Calls:
     def _answer(self, listener: socket.socket) -> None:
         connection, _ = listener.accept()
         connection.settimeout(None)
-        with suppress(OSError), connection, connection.makefile(encoding="utf-8") as lines:  # it may be gone
-            if work := self._offered.get(lines.readline().strip()):
+        gone = suppress(OSError, json.JSONDecodeError)  # the job may have been stopped
+        with gone, connection, connection.makefile(encoding="utf-8") as lines:
+            name, environment = json.loads(lines.readline())
+            if work := self._offered.get(name):
                 with self.turn:
-                    failure = _failure_of(work)
+                    failure = _failure_of(partial(work, environment))
                 connection.sendall((failure or call.DONE).encode(errors="replace"))
 
 
-def _failure_of(work: Work) -> str | None:
+def _failure_of(work: Callable[[], str | None]) -> str | None:
     try:
         return work()
     except Exception as error:

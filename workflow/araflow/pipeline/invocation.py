@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -136,10 +136,12 @@ class Invocation:
 
     def launch_command(self, wildcards: Any) -> list[str]:
         marker = markers.LAUNCHED.format(**wildcards)
-        return self._command(marker, lambda: launch(self._stage(wildcards), self.project.root / marker))
+        return self._command(
+            marker, lambda env: launch(self._stage(wildcards), self.project.root / marker, env)
+        )
 
     def finish_command(self, wildcards: Any) -> list[str]:
-        return self._command(self._finished(wildcards.scope), partial(self._finish, wildcards.scope))
+        return self._command(self._finished(wildcards.scope), lambda env: self._finish(wildcards.scope))
 
     def _command(self, name: str, work: Work) -> list[str]:
         return self._calls.command_for(name, work) if self.host.runs_jobs and not self.host.is_spawned else []
