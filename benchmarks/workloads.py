@@ -1,10 +1,10 @@
 """What is timed: the same work on the same weights, once by the plain loop and once by the library."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, count, cycle
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import torch
 
@@ -29,6 +29,8 @@ STEPS_OF_FULL = 4_220  # for each seed of the stage `full`; the library compiles
 BATCHES = 16
 TRAINING_ROWS: dict[str, ModelName] = {"train_recursive": "lifting_recursive", "train_flat": "flat_seq"}
 TIED_ROWS = {"train_tied_tree": "tree", "train_tied_transformer": "transformer"}
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -145,20 +147,25 @@ def _against_a_group(
     _, steps = seed_group.start_group(range(seeds), build, Recipe(bf16=bf16))
     if compiling.pays(device, seeds * STEPS_OF_FULL):
         compiling.compile_steps(steps, pairs.example_batch(size.batch))
-    order = torch.Generator().manual_seed(0)
-    streams = [
-        chain.from_iterable(pairs.shuffled(size.batch, order, device=device) for _ in count()) for _ in steps
-    ]
+    orders = [torch.Generator().manual_seed(seed) for seed in range(seeds)]
+    streams = [_endless(partial(pairs.shuffled, size.batch, order, device=device)) for order in orders]
+    plain_order = torch.Generator().manual_seed(0)  # the plain side gets the first seed's batches
+    plain_rows = _endless(lambda: torch.randperm(len(pairs), generator=plain_order).split(size.batch))
     # A GPU gets an epoch's batches at once, so a call must be a whole epoch to include making them.
     per_call = BATCHES if device.type == "cuda" else 1
 
-    def tuned_steps() -> None:
+    def tuned_steps() -> torch.Tensor:
         for _ in range(per_call):
-            for step, batches in zip(steps, streams, strict=True):
-                step.launch(next(batches))
+            losses = [step.launch(next(batches)) for step, batches in zip(steps, streams, strict=True)]
+        steps[0].wait()
+        return losses[0]
 
-    plain_rows = cycle(torch.arange(len(pairs)).split(size.batch))
     return Contest(lambda: plain_step(pairs, next(plain_rows)), tuned_steps, seeds * per_call)
+
+
+def _endless(epoch: Callable[[], Iterable[Item]]) -> Iterator[Item]:
+    while True:
+        yield from epoch()
 
 
 def scoring_with_interventions(size: Size, device: torch.device, sentences: int) -> Contest:
