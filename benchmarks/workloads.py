@@ -75,8 +75,8 @@ def twins(
 ) -> tuple[plain.PlainModel, Translator]:
     """The plain loop's model and the library's, with equal weights."""
     torch.manual_seed(seed)
-    shape = (name, Vocabulary(size.pieces), size.dim, size.leaves)
-    reference, model = plain.PlainModel(*shape), build_model(*shape)
+    reference = plain.PlainModel(name, Vocabulary(size.pieces), size.dim, size.leaves)
+    model = lifting_model(name, size)
     reference.load_state_dict(plain.in_plain_layout(model.state_dict()))
     return reference.to(device), model.to(device)
 
@@ -93,9 +93,13 @@ def tied_model(name: str, size: Size) -> Translator:
 
 def usual_group(name: str, size: Size, device: torch.device) -> int:
     """How many of an arm's seeds the experiment would train at once on this device."""
-    model = lifting_model(name, size) if name in MODEL_NAMES else tied_model(name, size)
-    batch = random_pairs(size, 1).example_batch(size.batch)
-    return seed_group.group_size(SEEDS_PER_ARM, device, lambda: model.to(device), batch)
+
+    def build() -> Translator:
+        return (lifting_model(name, size) if name in MODEL_NAMES else tied_model(name, size)).to(device)
+
+    return seed_group.group_size(
+        SEEDS_PER_ARM, device, build, random_pairs(size, 1).example_batch(size.batch)
+    )
 
 
 def training(
