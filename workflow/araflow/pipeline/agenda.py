@@ -1,6 +1,5 @@
 """What a command has to do, as it finds by reading the project before any job runs."""
 
-from araflow.execute.futility import futility_note
 from araflow.pipeline.finish_job import Finish, verdict_lines
 from araflow.pipeline.host_workflow import HostWorkflow
 from araflow.pipeline.looks import Looks
@@ -33,25 +32,27 @@ class Agenda:
         for claim in claims:
             if claim not in self.requests:
                 self._add(ClaimState.open(self._project, claim, ledger=whole.ledger(claim)))
-        states = [self.requests[claim].schedule.state for claim in claims]
+        requests = [self.requests[claim] for claim in claims]
+        states = [request.schedule.state for request in requests]
         renewal = finish.write_first_reports(states, new_pages) if writes else None
-        if any(self.requests[claim].bundles for claim in claims):
+        if any(request.bundles for request in requests):
             return None
         if renewal is None:
             renewal, problems = finish.renewal(states)
             if renewal.changes or problems:
                 return None
+        lines = list(verdict_lines(renewal))
         if writes:
-            finish.settled.note(states, renewal, verdict_lines(renewal))
-        return list(verdict_lines(renewal))
+            finish.settled.note(requests, renewal, lines)
+        return lines
 
     def _add(self, state: ClaimState) -> None:
         """Refuses now, before any job runs, whatever is known to be wrong."""
         claim, host = state.id, self._host
         refuse_to_overwrite(self._project, foreign_report_files(self._project, claim))
         request = StageRequest.from_settings(state, host.settings)
-        if host.schedules_jobs and (note := futility_note(request.schedule)):
-            print(f"{claim}: {note}", flush=True)
+        if host.schedules_jobs and request.futility_line:
+            print(request.futility_line, flush=True)
         for stage in request.with_work_to_do():
             stage.refuse_missing_data()
             if host.runs_jobs_here:

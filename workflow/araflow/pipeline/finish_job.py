@@ -10,6 +10,7 @@ from araflow.execute.schedule import Schedule
 from araflow.execute.tickets import Tickets
 from araflow.judging.intervals import t_quantile
 from araflow.pipeline.settled import Question, Settled
+from araflow.pipeline.stage_request import StageRequest
 from araflow.project.claim_state import ClaimState
 from araflow.project.paths import Project
 from araflow.project.restore import restore_records
@@ -28,7 +29,7 @@ class Finish:
     """What one command does to bring reports up to date. It reads each claim once."""
 
     def __init__(self, project: Project, question: Question) -> None:
-        self.project, self.index, self.settled = project, question.index, Settled(project, question)
+        self.project, self.question, self.settled = project, question, Settled(project, question)
         self.known: dict[str, Brief] = {}
 
     def run(self, marker: Path, claims: list[str]) -> str | None:
@@ -48,9 +49,12 @@ class Finish:
                     problems.append(str(error))
             renewal, refused = self.renewal(states)
             renewal.write()
+            lines = list(verdict_lines(renewal))
             if not (problems or refused):
-                self.settled.note(states, renewal, verdict_lines(renewal))
-        print(*verdict_lines(renewal), sep="\n", flush=True)
+                with suppress(InputError, OSError):  # then there is no note
+                    requests = [StageRequest.from_settings(each, self.question.settings) for each in states]
+                    self.settled.note(requests, renewal, lines)
+        print(*lines, sep="\n", flush=True)
         if problems or refused:
             return "\n".join(f"Error: {problem}" for problem in problems + refused)
         marker.touch()
@@ -83,7 +87,7 @@ class Finish:
             except InputError as error:
                 problems.append(str(error))
         renewal.add_dependents()
-        if self.index:
+        if self.question.index:
             renewal.add_index()
         renewal.add_index_page()
         return renewal, problems
@@ -93,7 +97,8 @@ class Finish:
         needed = {claim for state in states for claim in state.plan.claim.depends_on}
         for state in states:
             self.settled.goes_by(state)
-            self.known |= {state.id: brief(state)} if state.id in needed else {}
+            if state.id in needed:
+                self.known[state.id] = brief(state)
         for claim in sorted(
             {*self.project.recorded_ids()} - self.known.keys() - {each.id for each in states}
         ):

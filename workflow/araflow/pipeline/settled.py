@@ -25,7 +25,6 @@ from araflow.evidence.agreement import Equivalences, Link
 from araflow.evidence.ledger import Ledger
 from araflow.evidence.migrations import Format1Inputs
 from araflow.evidence.records import Inputs, Part
-from araflow.execute.futility import futility_note
 from araflow.inputs.freshness import Comparison, DiskView
 from araflow.pipeline.stage_request import StageRequest
 from araflow.plan.model import Plan
@@ -105,21 +104,17 @@ class Settled:
                 names = map(file_name, state.rounds.ledger.records.values())
                 self._read[state.id] = _digest_of_claim(state.plan, names, state.rehearsals)
 
-    def note(self, states: list[ClaimState], renewal: Renewal, lines: Iterable[str]) -> None:
-        """`renewal` has left the reports of these states up to date. With a run to make, nothing is noted."""
+    def note(self, requests: list[StageRequest], renewal: Renewal, lines: Iterable[str]) -> None:
+        """`renewal` has left the reports of these claims up to date. With a run to make, nothing is noted."""
         with suppress(InputError, OSError):
-            requests = [StageRequest.from_settings(state, self._question.settings) for state in states]
             reports = _digests(self._project.reports, REPORT_FILES)
             edited_since = (
                 reports.get(path.name) != digest_text(text.encode()) for path, text in renewal.texts.items()
             )
             if any(request.bundles for request in requests) or any(edited_since):
                 return
-            spared = [
-                f"{each.schedule.state.id}: {text}"
-                for each in requests
-                if (text := futility_note(each.schedule))
-            ]
+            states = [request.schedule.state for request in requests]
+            spared = [request.futility_line for request in requests if request.futility_line]
             note = Note(
                 grounds=self._grounds(self._read, reports),
                 views=[_noted(view) for state in states for view in state.disk_views.values()],

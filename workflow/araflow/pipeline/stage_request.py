@@ -8,7 +8,7 @@ from typing import Any
 
 from araflow.errors import InputError
 from araflow.execute.bundles import Bundle
-from araflow.execute.futility import without_futile_reruns
+from araflow.execute.futility import futility_note, without_futile_reruns
 from araflow.execute.machine import VISIBLE_GPUS, gpu_sets, usable_gpus
 from araflow.execute.schedule import Schedule
 from araflow.execute.step_schedule import StepJob, StepSchedule
@@ -58,6 +58,12 @@ class StageRequest:
     @cached_property
     def tuning(self) -> list["StageRequest"]:
         return [StageRequest(each) for each in self.schedule.tuning]
+
+    @cached_property
+    def futility_line(self) -> str | None:
+        """What to print if reruns are left out because they cannot help."""
+        note = futility_note(self.schedule)
+        return f"{self.schedule.state.id}: {note}" if note else None
 
     def with_work_to_do(self) -> list["StageRequest"]:
         """This stage and the tuning stages before it, as far as they have runs without a result."""

@@ -60,7 +60,8 @@ def restore_records(
             _say(_restore_claim(project, inventory, files[claim]))
         else:
             files[claim] = whole.files[claim] = found
-            whole.records |= {claim: reading.records} if claim in read else {}
+            if claim in read:
+                whole.records[claim] = reading.records
         _complete_second_copy(project, inventory, files[claim])
     if notes:
         say_notes(project, files)

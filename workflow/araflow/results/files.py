@@ -46,9 +46,9 @@ class ResultFiles:
 
         The times are change times. `elsewhere` holds what the attempt wrote outside the run's own folder.
         """
-        home = self._home
         self._is_ours = lambda path: (
-            (path.is_relative_to(home) or path in elsewhere) and began <= path.stat().st_ctime_ns <= ended
+            (path.is_relative_to(self._home) or path in elsewhere)
+            and began <= path.stat().st_ctime_ns <= ended
         )
         self._is_older = lambda path: path.stat().st_ctime_ns < began
 
@@ -76,9 +76,10 @@ class ResultFiles:
 
     def of_earlier_attempts(self) -> list[Path]:
         """The matches that lay in the run's own folder before the attempt began, oldest first."""
-        home = self._home
         return _oldest_first(
-            path for path in self._result_matches() if path.is_relative_to(home) and self._is_older(path)
+            path
+            for path in self._result_matches()
+            if path.is_relative_to(self._home) and self._is_older(path)
         )
 
     @contextmanager
